@@ -1,0 +1,20 @@
+"""Speech emotion recognition, from corpus files to scores on unseen speakers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emodsc.corpora.known import parse_clip
+    from emodsc.errors import EmodscError
+    from emodsc.features.extract import extract
+
+__all__ = ["EmodscError", "extract", "parse_clip"]
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {"EmodscError": "errors", "extract": "features.extract", "parse_clip": "corpora.known"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emodsc' has no attribute {name!r}")
+    return getattr(import_module(f"emodsc.{_HOMES[name]}"), name)

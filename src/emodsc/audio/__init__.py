@@ -1,0 +1,1 @@
+"""Reading, checking, trimming and transforming one clip."""

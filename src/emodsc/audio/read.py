@@ -1,0 +1,76 @@
+"""Decoding a file to mono, and refusing one that cannot be used."""
+
+import os
+
+import numpy as np
+import soundfile
+import xxhash
+
+from emodsc.audio.types import Samples
+from emodsc.errors import EmodscError
+
+MIN_DURATION_S = 0.1
+MAX_DURATION_S = 20 * 60
+MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
+MAX_PEAK = 16.0
+LFS_POINTER = "Git LFS pointer"
+_BLOCK_FRAMES = 1 << 20
+
+
+class UnusableAudio(EmodscError):
+    """The message is the catalog's reason: a kind, then perhaps a colon and details."""
+
+
+def read_audio(location: str | os.PathLike[str]) -> tuple[Samples, int]:
+    """Return the mono mix and its sample rate. The format is told by content, not by name."""
+    try:
+        with soundfile.SoundFile(os.fsencode(location) if os.name == "posix" else location) as file:
+            rate = file.samplerate
+            if not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
+                raise UnusableAudio(f"unreadable: the header gives a sample rate of {rate} Hz")
+            if file.frames > MAX_DURATION_S * rate:
+                raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
+            blocks = [np.empty(0, np.float32)]
+            while len(block := file.read(min(file.frames, _BLOCK_FRAMES), "float32")):
+                blocks.append(to_mono(block))
+    except soundfile.LibsndfileError as error:
+        raise UnusableAudio(_why_unreadable(location, error.error_string)) from None
+    return blocks[1] if len(blocks) == 2 else np.concatenate(blocks), rate
+
+
+def to_mono(block: Samples) -> Samples:
+    """Average the channels of (samples, channels) audio."""
+    if block.ndim == 1:
+        return block
+    # Many times as fast as a mean over the short axis.
+    mix: Samples = sum(block.T[1:], block.T[0]) / np.float32(block.shape[1])
+    return mix
+
+
+def check_audio(samples: Samples, sample_rate: int) -> None:
+    """Raise `UnusableAudio` unless the clip has something to learn from."""
+    if len(samples) < MIN_DURATION_S * sample_rate:
+        raise UnusableAudio(f"too short: {len(samples)} samples, under {MIN_DURATION_S} s")
+    low, high = float(samples.min()), float(samples.max())
+    if not np.isfinite(high - low):
+        raise UnusableAudio("not finite: it holds NaN or infinite samples")
+    if low == high:
+        raise UnusableAudio("silent")
+    if max(high, -low) > MAX_PEAK:
+        raise UnusableAudio(f"out of range: samples reach {max(high, -low):g}, and full scale is 1")
+
+
+def audio_hash(samples: Samples, sample_rate: int) -> str:
+    """Identify decoded audio, whatever its container and tags."""
+    return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(samples).data, seed=sample_rate)
+
+
+def _why_unreadable(location: str | os.PathLike[str], cause: str) -> str:
+    try:
+        with open(location, "rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        return f"unreadable: {error.strerror}"
+    if start.startswith(b"version https://git-lfs"):
+        return LFS_POINTER
+    return f"unreadable: {cause.rstrip('.') if start else 'the file is empty'}"

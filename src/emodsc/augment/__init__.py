@@ -1,0 +1,1 @@
+"""Transforms that make an augmented view of a clip."""

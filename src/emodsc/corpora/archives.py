@@ -1,0 +1,86 @@
+"""Unpacking ZIP and tar archives without trusting them."""
+
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+
+from filelock import FileLock
+
+from emodsc.errors import EmodscError
+from emodsc.files import replacing
+from emodsc.hashing import digest
+from emodsc.workspace import store_folder
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+MAX_UNPACKED_BYTES = 50 * 10**9
+MAX_MEMBERS = 1_000_000
+
+
+def unpacked(archive: Path) -> Path:
+    """Return a folder in the store with the archive's files, unpacking it the first time."""
+    stat = archive.stat()
+    key = digest(str(archive.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    folder = store_folder() / "unpacked" / key
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                with replacing(folder) as temporary:
+                    unpack(archive, temporary)
+    return folder
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Write the archive's plain files under `folder`. Links and devices are never made."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        for name, content in _members(archive):
+            target = folder / _inside(archive, name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with content, target.open("wb") as file:
+                shutil.copyfileobj(content, file)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+        cause = str(error).splitlines()[0].rstrip(":")
+        raise EmodscError(
+            f"{archive} is not a whole ZIP or tar archive that can be read ({cause}). "
+            "Get it again, or unpack it yourself."
+        ) from None
+
+
+def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    # Neither library reads past a member's declared size, so the sizes can be believed.
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            files = [member for member in zipped.infolist() if not member.is_dir()]
+            _check_size(archive, len(files), sum(member.file_size for member in files))
+            for file in files:
+                yield file.filename, zipped.open(file)
+    else:
+        with tarfile.open(archive) as tarred:
+            size = 0
+            for count, member in enumerate(tarred, 1):
+                size += member.size
+                _check_size(archive, count, size)
+                if member.issym() or member.islnk():
+                    _inside(archive, member.linkname)
+                elif member.isfile() and (content := tarred.extractfile(member)):
+                    yield member.name, content
+
+
+def _check_size(archive: Path, members: int, size: int) -> None:
+    if members > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
+        raise EmodscError(
+            f"{archive} unpacks past the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB or "
+            f"{MAX_MEMBERS:,} files. If you trust it, unpack it yourself."
+        )
+
+
+def _inside(archive: Path, name: str) -> PurePosixPath:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if PureWindowsPath(name).anchor or ".." in path.parts:
+        raise EmodscError(f"{archive} is refused: {name!r} points outside its folder.")
+    return path

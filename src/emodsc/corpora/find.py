@@ -1,0 +1,87 @@
+"""Finding a corpus's audio files, in whatever layout they came."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from emodsc.corpora.archives import ARCHIVE_SUFFIXES, unpacked
+from emodsc.corpora.base import Corpus
+from emodsc.errors import EmodscError
+from emodsc.workspace import Workspace
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
+
+
+class AudioFile(NamedTuple):
+    path: str
+    """As the catalog shows it, the same on every machine. An archive counts as a folder."""
+    relative: str
+    """Inside the corpus."""
+    location: str
+    """Where to open it."""
+
+
+def find_copy(workspace: Workspace, name: str) -> Path | None:
+    """Return the user's folder, link or archive for a corpus. `CREMA-D.zip` is `crema_d`."""
+    wanted = [name.lower().replace("-", "_") + suffix for suffix in ("", *ARCHIVE_SUFFIXES)]
+    entries = sorted(workspace.raw.iterdir()) if workspace.raw.is_dir() else []
+    present = {entry.name.lower().replace("-", "_"): entry for entry in entries}
+    return next((present[each] for each in wanted if each in present), None)
+
+
+def missing_message(corpus: Corpus) -> str:
+    return (
+        f"{corpus.name}: not found. Get it from {corpus.homepage} and put its folder, a link or "
+        f"its archive at data/raw/{corpus.name}, or take it out of `corpora` in params.yaml."
+    )
+
+
+def find_audio(workspace: Workspace, corpus: Corpus) -> list[AudioFile]:
+    """List a corpus's audio files, sorted by path."""
+    if (copy := find_copy(workspace, corpus.name)) is None:
+        raise EmodscError(missing_message(corpus))
+    shown = f"data/raw/{copy.name}"
+    if not copy.exists():
+        raise EmodscError(
+            f"{corpus.name}: {shown} is a link to {copy.readlink()}, which does not exist. "
+            "Mend the link."
+        )
+    found = list(walk(unpacked(copy) if copy.is_file() else copy, shown))
+    if not found and copy.is_dir():
+        for archive in walk(copy, shown, ARCHIVE_SUFFIXES):
+            found += walk(unpacked(Path(archive.location)), archive.path)
+    if not found:
+        raise EmodscError(
+            f"{corpus.name}: {shown} holds no audio files. Put the corpus there, "
+            f"with names such as {corpus.example}."
+        )
+    return sorted(found)
+
+
+def walk(
+    folder: Path, shown: str, suffixes: tuple[str, ...] = AUDIO_SUFFIXES
+) -> Iterator[AudioFile]:
+    """Yield the files with these suffixes. Links are followed, but each folder is read once."""
+    root = Path(os.path.realpath(folder))
+    # A link to a parent would lead round in a circle, or into the other corpora.
+    seen = {str(parent) for parent in (*root.parents, *folder.absolute().parent.resolve().parents)}
+    seen.add(os.path.realpath(folder.absolute().parent))
+    seen.discard(str(root))
+    waiting = deque([(str(root), "")])
+    while waiting:
+        here, prefix = waiting.popleft()
+        if here in seen:
+            continue
+        seen.add(here)
+        with os.scandir(here) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            relative = prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
+            if entry.is_dir():
+                waiting.append((os.path.realpath(entry), relative + "/"))
+            elif entry.name.lower().endswith(suffixes):
+                yield AudioFile(f"{shown}/{relative}", relative, entry.path)

@@ -1,0 +1,35 @@
+"""SAVEE: four British men, seven emotions."""
+
+import re
+from pathlib import PurePath
+
+from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
+
+_LABELS = dict(zip(("a", "d", "f", "h", "n", "sa", "su"), EMOTIONS, strict=True))
+_NAME = re.compile(rf"(dc|je|jk|kl)_({'|'.join(_LABELS)})(\d\d)")
+
+
+def parse(path: PurePath) -> ClipLabel | None:
+    # The owners' layout has the speaker in the folder's name alone.
+    name = path.stem if "_" in path.stem else f"{path.parent.name}_{path.stem}"
+    if not (match := _NAME.fullmatch(name.lower())):
+        return None
+    speaker, emotion, number = match.groups()
+    return ClipLabel(
+        name=f"{speaker.upper()}_{emotion}{number}",
+        speaker=speaker.upper(),
+        gender="male",
+        language="en",
+        source_label=_LABELS[emotion],
+    )
+
+
+SAVEE = Corpus(
+    name="savee",
+    parse=parse,
+    example="DC/a01.wav",
+    files=480,
+    licence="research only, after registration",
+    citation="Haq & Jackson 2010",
+    homepage="http://kahlan.eps.surrey.ac.uk/savee/",
+)

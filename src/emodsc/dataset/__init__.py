@@ -1,0 +1,1 @@
+"""From files to data sets: catalog, labels, splits, balancing and the audit."""

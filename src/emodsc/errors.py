@@ -1,0 +1,27 @@
+"""The one error type for bad input, and help in wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class EmodscError(Exception):
+    """A fault that the user can fix. Its message names the thing, the cause and the next step."""
+
+
+def suggest(given: object, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the choice nearest to `given`, or lists the choices."""
+    known = list(choices)
+    if nearest := get_close_matches(str(given).lower(), known, n=1):
+        return f"Did you mean `{nearest[0]}`?"
+    if not known:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."
+
+
+def require_version(what: object, found: object, expected: int) -> None:
+    """Refuse a stored file whose format this release cannot read."""
+    if found != expected:
+        raise EmodscError(
+            f"{what} has format version {found}, and this emodsc reads version {expected}. "
+            "Upgrade emodsc, or delete the file and run `dvc repro`."
+        )

@@ -1,0 +1,88 @@
+"""Chroma with an estimated tuning, as `librosa.feature.chroma_stft` computes it."""
+
+from functools import cache
+
+import numpy as np
+from numba import njit
+
+from emodsc.audio.types import Floats
+
+_TUNINGS = np.linspace(-0.5, 0.5, 101)
+_LOWEST_HZ, _HIGHEST_HZ = 150, 4000
+
+
+def mean_chroma(magnitude: Floats, sample_rate: int) -> Floats:
+    """Return the time average of 12 pitch classes, each frame scaled to peak 1. Silence gives 0."""
+    n_fft = 2 * (magnitude.shape[1] - 1)
+    bank = _bank(sample_rate, n_fft, estimate_tuning(magnitude, sample_rate))
+    return _mean_scaled(magnitude @ bank)
+
+
+def estimate_tuning(magnitude: Floats, sample_rate: int) -> float:
+    """Return the commonest offset of the stronger spectral peaks from A440, in semitones."""
+    bin_hz = sample_rate / (2 * (magnitude.shape[1] - 1))
+    first = int(np.ceil(_LOWEST_HZ / bin_hz))
+    stop = int(np.ceil(min(_HIGHEST_HZ, sample_rate / 2) / bin_hz))
+    pitches, heights = _peaks(magnitude, magnitude.max(axis=1), first, stop, bin_hz)
+    if not len(pitches):
+        return 0.0
+    middle = len(heights) // 2
+    strong = pitches[heights >= np.partition(heights, middle)[middle]]
+    semitones = 12 * np.log2(strong / np.float32(27.5))
+    return float(_TUNINGS[_commonest_offset(semitones)])
+
+
+@cache
+def _bank(sample_rate: int, n_fft: int, tuning: float) -> Floats:
+    from librosa.filters import chroma
+
+    return np.ascontiguousarray(chroma(sr=sample_rate, n_fft=n_fft, tuning=tuning).T, np.float32)
+
+
+@njit(cache=True, error_model="numpy")
+def _peaks(
+    magnitude: Floats, tops: Floats, first: int, stop: int, bin_hz: float
+) -> tuple[Floats, Floats]:
+    """Return the frequency and height of the parabola through each peak."""
+    pitches = np.empty(len(magnitude) * ((stop - first) // 2 + 1), np.float32)
+    heights = np.empty_like(pitches)
+    is_peak, bins = np.empty(stop - first, np.uint8), np.empty(stop - first + 1, np.uint32)
+    count = 0
+    for t in range(len(magnitude)):
+        frame, floor = magnitude[t, first - 1 : stop + 1], np.float32(0.1) * tops[t]
+        # Peaks fall unpredictably, so they are marked and gathered without branches.
+        for k in range(len(is_peak)):
+            here = frame[k + 1]
+            is_peak[k] = (here > floor) & (here > frame[k]) & (here >= frame[k + 2])
+        found = np.uint64(0)
+        for k in range(len(is_peak)):
+            bins[found] = k
+            found += is_peak[k]
+        for k in bins[:found]:
+            below, here, above = frame[k], frame[k + 1], frame[k + 2]
+            curve, slope = (above + below) - 2.0 * here, (above - below) / np.float32(2)
+            shift = np.float32(-slope / curve if abs(slope) < abs(curve) else 0.0)
+            pitches[count] = (first + k + np.float64(shift)) * bin_hz
+            heights[count] = here + np.float32(0.5) * slope * shift
+            count += 1
+    return pitches[:count], heights[:count]
+
+
+@njit(cache=True)
+def _commonest_offset(semitones: Floats) -> int:
+    counts = np.zeros(len(_TUNINGS) - 1, np.int64)
+    for value in semitones:
+        offset = value - np.floor(value + 0.5)
+        slot = min(int((offset + 0.5) * len(counts)), len(counts) - 1)
+        counts[slot - (offset < _TUNINGS[slot])] += 1
+    return int(counts.argmax())
+
+
+@njit(cache=True, error_model="numpy")
+def _mean_scaled(chroma: Floats) -> Floats:
+    total = np.zeros(chroma.shape[1])
+    for frame in chroma:
+        top = frame.max()
+        for pitch_class in range(len(frame)):
+            total[pitch_class] += frame[pitch_class] / (top if top > 1.2e-38 else 1)
+    return (total / len(chroma)).astype(np.float32)

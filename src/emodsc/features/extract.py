@@ -1,0 +1,51 @@
+"""One clip's feature, for use from Python."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from emodsc.audio.read import MAX_RATE_HZ, MIN_RATE_HZ, to_mono
+from emodsc.audio.resample import resample
+from emodsc.audio.signal import Signal
+from emodsc.audio.types import Floats, Samples
+from emodsc.errors import EmodscError
+from emodsc.features.base import Feature
+from emodsc.registry import FEATURES
+from emodsc.settings import explained
+
+_MAX_CHANNELS = 8
+
+
+def extract(samples: ArrayLike, sample_rate: int, feature: str) -> Floats:
+    """Return a feature of the whole, untrimmed clip.
+
+    `samples` is mono, or has up to eight channels on either axis. Integer PCM is scaled to ±1.
+    """
+    chosen = _feature(feature)
+    if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
+        raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
+    mono = resample(_as_mono(np.asarray(samples)), sample_rate, chosen.sample_rate)
+    return chosen.compute(Signal(mono, chosen.sample_rate))
+
+
+@cache
+def _feature(name: str) -> Feature:
+    with explained("extract"):
+        return FEATURES.create({"feature": name})
+
+
+def _as_mono(given: np.ndarray[Any, Any]) -> Samples:
+    if given.dtype.name in ("int8", "uint8", "int16", "int32"):
+        limits = np.iinfo(given.dtype)
+        given = (given - float(limits.min)) / 2 ** (limits.bits - 1) - 1
+    elif given.dtype.kind != "f":
+        raise EmodscError(f"samples are {given.dtype}. Give floats, or PCM of up to 32 bits.")
+    if given.ndim == 2 and given.shape[0] < given.shape[1]:
+        given = given.T
+    if not given.size or not (given.ndim == 1 or (given.ndim == 2 and given.shape[1] <= _MAX_CHANNELS)):
+        raise EmodscError(f"samples have shape {given.shape}. Give one clip that is not empty.")
+    if not np.isfinite(given).all():
+        raise EmodscError("samples hold NaN or infinite values.")
+    return np.ascontiguousarray(to_mono(given.astype(np.float32, copy=False)))

@@ -1,0 +1,52 @@
+"""Slaney mel bands and their cepstrum."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numba import njit
+from numpy.typing import NDArray
+
+from emodsc.audio.types import Floats
+
+
+def mel_power(magnitude: Floats, sample_rate: int, *, bands: int) -> Floats:
+    """Return the power in each band, shape (frames, bands)."""
+    return _apply_bank(magnitude, *_bank(sample_rate, 2 * (magnitude.shape[1] - 1), bands))
+
+
+def mean_mfcc(mel: Floats, *, coefficients: int) -> Floats:
+    """Return the time average of the MFCCs of `mel_power`'s result, over a range of 80 dB."""
+    bels = np.log10(np.maximum(mel, max(1e-10, mel.max() * 1e-8)))
+    # The DCT is linear, so one transform of the average replaces one for each frame.
+    mean: Floats = _dct(mel.shape[1])[:coefficients] @ bels.sum(axis=0, dtype=np.float64)
+    return mean * (10 / len(mel))
+
+
+@cache
+def _dct(size: int) -> NDArray[np.float64]:
+    matrix: NDArray[np.float64] = scipy.fft.dct(np.eye(size), axis=0, norm="ortho")
+    return matrix
+
+
+@cache
+def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.uint64]]:
+    """Return librosa's filters, and the range of bins outside which each is zero."""
+    from librosa.filters import mel
+
+    weights = mel(sr=sample_rate, n_fft=n_fft, n_mels=bands)
+    used = weights > 0
+    spans = np.stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], axis=1)
+    return weights, spans.astype(np.uint64)
+
+
+@njit(cache=True, fastmath=True)
+def _apply_bank(magnitude: Floats, weights: Floats, spans: NDArray[np.uint64]) -> Floats:
+    mel = np.empty((len(magnitude), len(weights)), np.float32)
+    for t in range(len(magnitude)):
+        for band in range(len(weights)):
+            total = np.float32(0)
+            for k in range(spans[band, 0], spans[band, 1]):
+                total += weights[band, k] * magnitude[t, k] * magnitude[t, k]
+            mel[t, band] = total
+    return mel

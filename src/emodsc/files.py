@@ -1,0 +1,56 @@
+"""Writing files so that a reader sees the whole of one or none of it."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from emodsc.errors import EmodscError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary name for a file or folder, and rename it to `path` on success.
+
+    Outputs are hard links into DVC's cache, so writing one in place would corrupt that too.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        else:
+            temporary.unlink(missing_ok=True)
+
+
+def link(source: Path, target: Path) -> None:
+    """Hard-link `source` at `target`, or copy it where the file systems allow no link."""
+    with replacing(target) as temporary:
+        try:
+            os.link(source, temporary)
+        except OSError:
+            shutil.copyfile(source, temporary)
+
+
+def write_json(path: Path, value: Any, *, indent: int | None = 2) -> None:
+    with replacing(path) as temporary:
+        text = json.dumps(value, indent=indent, allow_nan=False)
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def require_output(path: Path) -> Path:
+    """Return the path of an earlier stage's output, which must exist."""
+    if not path.exists():
+        raise EmodscError(f"{path} is missing. Run `dvc repro`, or `dvc pull`, to get it.")
+    return path
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(require_output(path).read_bytes())

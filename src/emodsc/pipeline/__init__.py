@@ -1,0 +1,1 @@
+"""Workspaces, and the stages that tell DVC what has changed."""

@@ -1,0 +1,55 @@
+"""A pool of processes, one for each core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+
+from joblib import cpu_count
+
+from emodsc.errors import EmodscError
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def worker_count() -> int:
+    """Return `EMODSC_WORKERS`, or the cores that this process may use."""
+    chosen = os.environ.get("EMODSC_WORKERS")
+    if not chosen:
+        return int(cpu_count())
+    if not chosen.isdecimal() or int(chosen) < 1:
+        raise EmodscError(f"EMODSC_WORKERS is {chosen!r}. Set it to a whole number, 1 or more.")
+    return int(chosen)
+
+
+@contextmanager
+def process_pool() -> Iterator[ProcessPoolExecutor]:
+    # Forking is unsafe once Prefect's threads run.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(worker_count(), context, initializer=_start_worker)
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise EmodscError(
+            "A worker process died, perhaps for lack of memory. Finished work is kept: "
+            "run again, with a lower EMODSC_WORKERS if it happens twice."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    # One thread each: the workers already fill the cores, and sums then keep one order.
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,64 @@
+"""Where a workspace and the store keep things."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def store_folder() -> Path:
+    """Return the folder that all of a user's workspaces and branches share."""
+    chosen = os.environ.get("EMODSC_STORE")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("emodsc")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path = field(default_factory=Path.cwd)
+
+    @property
+    def home(self) -> Path:
+        """The folder with the user's own files: a queued experiment runs in a copy without them."""
+        return Path(os.environ.get("DVC_ROOT", self.root))
+
+    @property
+    def raw(self) -> Path:
+        return self.home / "data/raw"
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def sources(self) -> Path:
+        return self.root / "data/sources"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "data/catalog.parquet"
+
+    @property
+    def plan(self) -> Path:
+        return self.root / "data/plan.json"
+
+    @property
+    def features(self) -> Path:
+        return self.root / "features"
+
+    def dataset(self, name: str) -> Path:
+        return self.root / "data/datasets" / f"{name}.parquet"
+
+    def index(self, experiment: str) -> Path:
+        return self.features / "index" / f"{experiment}.json"
+
+    def model(self, experiment: str) -> Path:
+        return self.root / "models" / experiment
+
+    def report(self, experiment: str) -> Path:
+        return self.root / "reports" / experiment
+
+    def user_file(self, path: str) -> Path:
+        """Locate a file that params.yaml names."""
+        here = self.root / Path(path).expanduser()
+        return here if here.exists() else self.home / Path(path).expanduser()
