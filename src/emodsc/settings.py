@@ -1,14 +1,42 @@
 """The base of every section of params.yaml."""
 
+import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from emodsc.errors import EmodscError, suggest
+
+T = TypeVar("T")
+
+
+def _check_name(given: object) -> object:
+    # Names become paths and words of the commands in dvc.yaml.
+    if not isinstance(given, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", given):
+        raise ValueError(
+            f"{reprlib.repr(given)} cannot be a name. Start with a letter, and use up to 64 "
+            "letters, digits, `_` and `-`."
+        )
+    return given
+
+
+def _listed(given: object) -> object:
+    if given is None:
+        return []
+    if not isinstance(given, list | tuple):
+        return [given]
+    if twice := [item for place, item in enumerate(given) if item in given[:place]]:
+        raise ValueError(f"`{twice[0]}` is listed twice.")
+    return given
+
+
+Name = Annotated[str, BeforeValidator(_check_name)]
+Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+"""A list without repeats. One value may stand without brackets."""
 
 
 class Settings(BaseModel):
@@ -21,6 +49,9 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if given is None:
             return {}
+        if not isinstance(given, dict | cls):
+            keys = ", ".join(cls.model_fields) or "none"
+            raise ValueError(f"give keys and values ({keys}), not {reprlib.repr(given)}.")
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key `{key}`. {suggest(key, cls.model_fields)}")

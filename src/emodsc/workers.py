@@ -9,8 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
-from joblib import cpu_count
-
 from emodsc.errors import EmodscError
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -20,6 +18,9 @@ def worker_count() -> int:
     """Return `EMODSC_WORKERS`, or the cores that this process may use."""
     chosen = os.environ.get("EMODSC_WORKERS")
     if not chosen:
+        # Not at the top: it loads numpy, which a worker must do after it has set its limits.
+        from joblib import cpu_count
+
         return int(cpu_count())
     if not chosen.isdecimal() or int(chosen) < 1:
         raise EmodscError(f"EMODSC_WORKERS is {chosen!r}. Set it to a whole number, 1 or more.")

@@ -52,6 +52,8 @@ class Corpus:
     """The languages admitted unless params.yaml chooses others."""
     speakers_of: str | None = None
     """The corpus whose speakers this one uses."""
+    absent_speakers: tuple[tuple[str, str], ...] = ()
+    """Name and gender of those speakers who have no clips here."""
 
     @property
     def family(self) -> str:

@@ -47,4 +47,5 @@ RAVDESS_SONG = replace(
     example="03-02-05-01-02-01-12.wav",
     files=1012,
     speakers_of="ravdess",
+    absent_speakers=(("18", "female"),),
 )

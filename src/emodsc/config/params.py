@@ -1,0 +1,126 @@
+"""params.yaml as a whole, checked before any work starts."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from emodsc.audio.trim import Trim
+from emodsc.augment.base import Transform
+from emodsc.config.experiment import Experiment
+from emodsc.config.yaml_file import read_yaml
+from emodsc.corpora.base import Corpus
+from emodsc.corpora.known import CORPORA
+from emodsc.corpora.options import CorpusOptions
+from emodsc.dataset.settings import ORIGINAL, DatasetSettings
+from emodsc.errors import EmodscError, suggest
+from emodsc.features.base import Feature
+from emodsc.registry import FEATURES, TRANSFORMS, Registry
+from emodsc.settings import Name, Settings, explained
+
+VERSION = 1
+_FILE = "params.yaml"
+
+
+class Params(Settings):
+    version: int = VERSION
+    trim: Trim = Trim()
+    corpora: dict[Name, CorpusOptions] = {}
+    datasets: dict[Name, DatasetSettings]
+    features: dict[Name, Feature] = {}
+    augmentations: dict[Name, Transform] = {}
+    experiments: dict[Name, Experiment]
+
+    @field_validator("corpora", "datasets", "experiments", mode="before")
+    @classmethod
+    def _empty_section(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+    @field_validator("features", "augmentations", mode="before")
+    @classmethod
+    def _create_components(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        section = str(info.field_name)
+        registry: Registry[Any] = FEATURES if section == "features" else TRANSFORMS
+        components = {}
+        for name, settings in given.items():
+            with explained(_FILE, section, str(name)):
+                if not isinstance(settings, dict | None):
+                    raise ValueError("give keys and values, or {} for the defaults.")
+                components[name] = registry.create({registry.key: name, **(settings or {})})
+        return components
+
+    @model_validator(mode="after")
+    def _check_references(self) -> "Params":
+        if not self.datasets:
+            raise ValueError("`datasets` is empty. Define at least one.")
+        if ORIGINAL in self.augmentations:
+            raise ValueError(f"augmentations: `{ORIGINAL}` names the clip itself. Choose another.")
+        for section in ("datasets", "experiments", "features", "augmentations"):
+            names = list(getattr(self, section))
+            if len({name.lower() for name in names}) < len(names):
+                raise ValueError(f"{section}: two names differ only in letter case.")
+        _require("corpora", "corpus", self.corpora, CORPORA)
+        views = [*self.augmentations, *TRANSFORMS.paths]
+        for name, dataset in self.datasets.items():
+            _require(f"datasets.{name}.corpora", "corpus", dataset.corpora, CORPORA)
+            _require(f"datasets.{name}.split.views", "augmentation", dataset.split.views, views)
+        for name, experiment in self.experiments.items():
+            place = f"experiments.{name}"
+            _require(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
+            _require(f"{place}.augment", "augmentation", experiment.augment, views)
+            features = [*self.features, *FEATURES.paths]
+            _require(f"{place}.features", "feature", experiment.inputs, features)
+            kinds = [FEATURES.describe(self.feature(each))["feature"] for each in experiment.inputs]
+            if tuple(kinds) != experiment.model.inputs:
+                raise ValueError(
+                    f"{place}.features: the model takes {', '.join(experiment.model.inputs)}, "
+                    f"not {', '.join(kinds)}."
+                )
+            listed = self.datasets[experiment.dataset].split.views
+            if listed and experiment.augment and set(experiment.augment) != set(listed):
+                raise ValueError(
+                    f"{place}.augment: a data set split by view brings its own views. "
+                    "Remove `augment`, or list the same ones."
+                )
+        return self
+
+    def feature(self, name: str) -> Feature:
+        """Return an entry under `features`, or the built-in feature with its defaults."""
+        return self.features.get(name) or FEATURES.create({"feature": name})
+
+    def augmentation(self, name: str) -> Transform:
+        return self.augmentations.get(name) or TRANSFORMS.create({"transform": name})
+
+    def views(self, experiment: Experiment) -> tuple[str, ...]:
+        return (ORIGINAL, *(self.datasets[experiment.dataset].split.views or experiment.augment))
+
+    def experiment(self, name: str) -> Experiment:
+        if name not in self.experiments:
+            raise EmodscError(f"Unknown experiment `{name}`. {suggest(name, self.experiments)}")
+        return self.experiments[name]
+
+    def used_corpora(self) -> list[Corpus]:
+        names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})
+        return [self.corpora.get(name, CorpusOptions()).applied_to(CORPORA[name]) for name in names]
+
+
+def _require(place: str, kind: str, names: Iterable[str], known: Iterable[str]) -> None:
+    choices = dict.fromkeys(known)
+    for name in names:
+        if name not in choices:
+            raise ValueError(f"{place}: unknown {kind} `{name}`. {suggest(name, choices)}")
+
+
+def check_params(document: Any) -> Params:
+    version = document.get("version", VERSION) if isinstance(document, dict) else VERSION
+    if version != VERSION:
+        raise EmodscError(f"{_FILE} has version {version!r}, and this emodsc reads {VERSION}.")
+    with explained(_FILE):
+        return Params.model_validate(document)
+
+
+def load_params(path: Path) -> Params:
+    return check_params(read_yaml(path))

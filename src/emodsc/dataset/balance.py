@@ -1,0 +1,48 @@
+"""Evening out the classes by leaving clips out."""
+
+from pathlib import Path
+
+import polars as pl
+
+from emodsc.corpora.known import CORPORA, parse_clip
+from emodsc.errors import EmodscError
+from emodsc.hashing import rank
+from emodsc.tables import Row, read_table
+
+_COLUMNS = {name: (name,) for name in ("clip_id", "corpus", "path", "balanced")}
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+
+
+def shuffled_place(keys: pl.Series, *seed: str | int) -> pl.Series:
+    """Return a number to shuffle each key by. It owes nothing to the other keys."""
+    return pl.Series([rank(*seed, key) for key in keys], dtype=pl.UInt64)
+
+
+def undersample(clips: pl.DataFrame, seed: int) -> pl.Series:
+    """Return the ids of a draw that cuts every class to the size of the smallest."""
+    unique = clips.unique("clip_id", maintain_order=True)
+    smallest = unique.group_by("label").len()["len"].min()
+    ordered = unique.with_columns(place=shuffled_place(unique["clip_id"], "balance", seed))
+    return ordered.filter(pl.col("place").rank("ordinal").over("label") <= smallest)["clip_id"]
+
+
+def listed_clips(table: Path) -> pl.Series:
+    """Return the ids in a table of `clip_id`, or of `corpus` and `path`, that `balanced` marks."""
+    ids = []
+    for row in read_table(table, _COLUMNS, [["clip_id"], ["corpus", "path"]]):
+        mark = row.cells.get("balanced", "1").lower()
+        if mark not in _YES + _NO:
+            raise EmodscError(f"{table}, row {row.number}: `balanced` is `{mark}`. Give 1 or 0.")
+        if mark in _YES:
+            ids.append(row.cells.get("clip_id") or _clip_id(table, row))
+    return pl.Series(ids, dtype=pl.String).unique()
+
+
+def _clip_id(table: Path, row: Row) -> str:
+    corpus, path = row.cells.get("corpus", "").lower(), row.cells.get("path", "")
+    if corpus not in CORPORA or not (name := parse_clip(corpus, path).name):
+        raise EmodscError(
+            f"{table}, row {row.number}: `{path}` is no file of a built-in corpus `{corpus}`. "
+            "Mend it, or give its `clip_id`."
+        )
+    return f"{corpus}/{name}"

@@ -1,0 +1,39 @@
+"""A data set and its file."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import polars as pl
+
+from emodsc.dataset.labels import LabelMap
+from emodsc.parquet import read_frame, write_frame
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Dataset:
+    rows: pl.DataFrame
+    classes: list[str]
+    corpora: list[str]
+    label_map: LabelMap
+    split_by: str
+    protocol: str
+    class_weights: bool
+    notes: list[str]
+
+    def write(self, path: Path) -> None:
+        facts = {each.name: getattr(self, each.name) for each in fields(self)}
+        write_frame(path, facts.pop("rows"), VERSION, **facts)
+
+    @classmethod
+    def read(cls, path: Path) -> "Dataset":
+        rows, facts = read_frame(path, VERSION)
+        return cls(rows, **facts)
+
+    def summary(self) -> str:
+        first = self.rows.filter(fold=0)
+        counts = [f"{first.filter(split=s).height:,} {s}" for s in ("train", "validation", "test")]
+        folds = self.rows["fold"].n_unique()
+        where = f" in the first of {folds} folds" if folds > 1 else ""
+        return f"{len(self.classes)} classes; {', '.join(counts)}{where}; {self.protocol}"

@@ -1,0 +1,124 @@
+"""Putting each clip in training, validation or test, for each fold."""
+
+import polars as pl
+
+from emodsc.corpora.known import family_of
+from emodsc.dataset import speakers
+from emodsc.dataset.balance import shuffled_place
+from emodsc.dataset.settings import ORIGINAL, Split
+
+_SPEAKERS_FOR_THREE_SPLITS = 3
+
+
+def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataFrame:
+    """Return the clips once for each fold, with `fold` and `split`; by view, once for each view."""
+    families = {corpus: family_of(corpus) for corpus in clips["corpus"].unique()}
+    clips = clips.with_columns(family=pl.col("corpus").replace_strict(families))
+    fixed = _fixed_families(split)
+    if split.by == "view":
+        clips = clips.join(pl.DataFrame({"view": [ORIGINAL, *split.views]}), how="cross")
+    free = clips.filter(~pl.col("family").is_in(list(fixed)))
+    if split.by == "speaker":
+        folds = _by_speaker(free, split, notes)
+    elif split.by == "corpus":
+        folds = _by_corpus(free, split)
+    else:
+        clips, folds = _within_classes(clips, split, list(fixed))
+    given = pl.col("family").replace_strict(fixed, default=None, return_dtype=pl.String)
+    return pl.concat(
+        clips.with_columns(fold=pl.lit(number, pl.Int32), split=given.fill_null(fold))
+        for number, fold in enumerate(folds)
+    )
+
+
+def _fixed_families(split: Split) -> dict[str, str]:
+    fixed = {family_of(corpus): "train" for corpus in split.train_only}
+    for corpus in split.test_only:
+        if fixed.setdefault(family_of(corpus), "test") != "test":
+            raise ValueError(f"split: the speakers of {corpus} are both train_only and test_only.")
+    return fixed
+
+
+def _choose(test: pl.Expr, validation: pl.Expr) -> pl.Expr:
+    chosen = pl.when(test).then(pl.lit("test")).when(validation).then(pl.lit("validation"))
+    return chosen.otherwise(pl.lit("train"))
+
+
+def _spoken_by(names: list[str]) -> pl.Expr:
+    return pl.col("speaker").is_in(pl.Series(names, dtype=pl.String).implode())
+
+
+def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.Expr]:
+    if (unnamed := clips.filter(pl.col("speaker").is_null())).height:
+        corpus = unnamed["corpus"][0]
+        raise ValueError(
+            f"{corpus} does not name its speakers, so it cannot be split by speaker. Set "
+            f"`split.train_only: [{corpus}]`, or `split.by: recording` to allow shared speakers."
+        )
+    rosters = speakers.make_rosters(clips, split.seed)
+    large = {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
+    present = set(clips["speaker"])
+    if split.test_speakers:
+        folds = speakers.as_listed(large or rosters, split, present)
+    elif large:
+        notes += [
+            f"{family} has fewer than three speakers, so all of it is for training."
+            for family in rosters
+            if family not in large
+        ]
+        folds = speakers.deal(large, split, present)
+    else:
+        folds = speakers.deal(_too_few(rosters, split), split, present)
+    return [_choose(_spoken_by(fold.test), _spoken_by(fold.validation)) for fold in folds]
+
+
+def _too_few(rosters: speakers.Rosters, split: Split) -> speakers.Rosters:
+    """Return what can be dealt when no family has three speakers."""
+    pairs = {family: roster for family, roster in rosters.items() if len(roster) == 2}
+    wants_test = split.test or split.folds
+    if rosters and ((split.validation and wants_test) or not (pairs or split.test_only)):
+        counts = ", ".join(f"{family} has {len(roster)}" for family, roster in rosters.items())
+        raise ValueError(
+            f"too few speakers to keep training, validation and test apart ({counts}). Add a "
+            "corpus, set `split.validation: 0` to train on one of two speakers, or set "
+            "`split.by: recording` to allow shared speakers."
+        )
+    return pairs
+
+
+def _by_corpus(clips: pl.DataFrame, split: Split) -> list[pl.Expr]:
+    rosters = speakers.make_rosters(clips, split.seed)
+    folds = []
+    for family in clips["family"].unique().sort():
+        others = {name: roster for name, roster in rosters.items() if name != family}
+        large = {f: r for f, r in others.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
+        validation = speakers.with_validation(large or others, [], split.validation).validation
+        folds.append(_choose(pl.col("family") == family, _spoken_by(validation)))
+    if len(folds) + bool(split.train_only) < 2:
+        raise ValueError("`split.by: corpus` needs two corpora that share no speakers.")
+    return folds
+
+
+def _within_classes(
+    clips: pl.DataFrame, split: Split, fixed: list[str]
+) -> tuple[pl.DataFrame, list[pl.Expr]]:
+    """Shuffle the recordings, or the views, of each class and cut them, as the papers do."""
+    keys = clips["clip_id"] + "#" + clips["view"] if split.by == "view" else clips["clip_id"]
+    group = ("label", pl.col("family").is_in(fixed))
+    clips = clips.with_columns(place=shuffled_place(keys, "split", split.seed)).with_columns(
+        place=pl.col("place").rank("ordinal").over(group).cast(pl.Int64) - 1,
+        size=pl.len().over(group).cast(pl.Int64),
+    )
+    place, size = pl.col("place"), pl.col("size")
+
+    def share(fraction: float) -> pl.Expr:
+        return (size * fraction + 0.5).floor().cast(pl.Int64)
+
+    if isinstance(count := split.folds, int):
+        blocks = [(size * n // count, size * (n + 1) // count) for n in range(count)]
+    else:
+        blocks = [(pl.lit(0), share(split.test))]
+    return clips, [
+        _choose(place.is_between(start, stop, "left"), (place - stop) % size < share(split.validation))
+        for start, stop in blocks
+    ]
