@@ -1,5 +1,6 @@
 """Writing files so that a reader sees the whole of one or none of it."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -54,3 +55,10 @@ def require_output(path: Path) -> Path:
 
 def read_json(path: Path) -> Any:
     return json.loads(require_output(path).read_bytes())
+
+
+def file_digest(path: Path) -> str:
+    if not path.is_file():
+        raise EmodscError(f"{path}: no such file.")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -15,12 +15,10 @@ class Progress:
         self._every_s = every_s
         self._started = self._shown = time.monotonic()
 
-    def advance(self, amount: int = 1) -> None:
+    def advance(self, amount: int = 1, *, note: str = "") -> None:
         self.done += amount
-        if time.monotonic() - self._shown >= self._every_s:
-            self.show(f"{self.done / self.total:.0%}")
-
-    def show(self, note: str) -> None:
-        self._shown = time.monotonic()
-        left = (self._shown - self._started) * (self.total - self.done) / max(self.done, 1)
-        log.info("%s: %s, time left %s", self.what, note, timedelta(seconds=round(left)))
+        if (now := time.monotonic()) - self._shown >= self._every_s:
+            self._shown = now
+            left = (now - self._started) * (self.total - self.done) / max(self.done, 1)
+            note = note or f"{self.done / self.total:.0%}"
+            log.info("%s: %s, time left %s", self.what, note, timedelta(seconds=round(left)))

@@ -13,6 +13,10 @@ def store_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("emodsc")
 
 
+def shard_folder(recipe_key: str) -> Path:
+    return store_folder() / "shards" / recipe_key
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path = field(default_factory=Path.cwd)

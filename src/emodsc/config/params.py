@@ -56,6 +56,8 @@ class Params(Settings):
     def _check_references(self) -> "Params":
         if not self.datasets:
             raise ValueError("`datasets` is empty. Define at least one.")
+        if "index" in map(str.lower, self.features):
+            raise ValueError("features: `index` names the folder of index files. Choose another.")
         if ORIGINAL in self.augmentations:
             raise ValueError(f"augmentations: `{ORIGINAL}` names the clip itself. Choose another.")
         for section in ("datasets", "experiments", "features", "augmentations"):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from emodsc.dataset.labels import LabelMap
 from emodsc.parquet import read_frame, write_frame
 
 VERSION = 1
+LabelMap = dict[str, dict[str, str]]
+"""For each corpus, the class of each own label that the scheme keeps."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,9 @@ import polars as pl
 
 from emodsc.corpora.base import EMOTIONS, harmonise
 from emodsc.corpora.known import family_of
+from emodsc.dataset.dataset import LabelMap
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.errors import suggest
-
-LabelMap = dict[str, dict[str, str]]
-"""For each corpus, the class of each own label that the scheme keeps."""
 
 
 def map_labels(clips: pl.DataFrame, settings: DatasetSettings) -> LabelMap:

@@ -1,0 +1,43 @@
+"""All that decides a row, apart from the audio."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from emodsc.audio.trim import Trim
+from emodsc.augment.base import Transform
+from emodsc.code_digest import code_digest
+from emodsc.features.base import Feature
+from emodsc.hashing import digest
+from emodsc.registry import FEATURES, TRANSFORMS
+
+
+@dataclass(frozen=True)
+class Recipe:
+    trim: Trim
+    feature: Feature
+    view: str
+    transform: Transform | None
+
+    @cached_property
+    def key(self) -> str:
+        parts = [part for part in (self.feature, self.transform) if part]
+        code = code_digest("emodsc.store.rows", *(type(part).__module__ for part in parts))
+        return digest(self.describe(), code)[:16]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "trim": self.trim.model_dump(mode="json"),
+            "feature": FEATURES.describe(self.feature),
+            "view": self.view,
+            "transform": self.transform and TRANSFORMS.describe(self.transform),
+        }
+
+    @classmethod
+    def create(cls, given: dict[str, Any]) -> "Recipe":
+        return cls(
+            Trim.model_validate(given["trim"]),
+            FEATURES.create(given["feature"]),
+            given["view"],
+            given["transform"] and TRANSFORMS.create(given["transform"]),
+        )

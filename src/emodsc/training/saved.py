@@ -1,0 +1,56 @@
+"""A model's folder: weights for each fold and seed, and model.json with all that using them needs."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
+
+from emodsc.errors import EmodscError, require_version
+from emodsc.files import read_json, replacing, require_output, write_json
+from emodsc.registry import MODELS
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: dict[str, Any]
+    classes: list[str]
+    inputs: list[dict[str, Any]]
+    """For each input, the trim, the feature's settings and its shape."""
+    corpora: list[str]
+    protocol: str
+    train: dict[str, Any]
+    runs: list[dict[str, Any]]
+    """For each fold and seed, the weights' file, the epoch kept and the history."""
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "model.json", {"version": VERSION, **asdict(self)})
+
+    @classmethod
+    def read(cls, folder: Path) -> "SavedModel":
+        facts = read_json(folder / "model.json")
+        require_version(folder / "model.json", facts.pop("version", None), VERSION)
+        return cls(**facts)
+
+    def untrained(self) -> nn.Module:
+        shapes = [tuple(each["shape"]) for each in self.inputs]
+        return MODELS.create(self.model).build(shapes, len(self.classes))
+
+    def network(self, weights: Path) -> nn.Module:
+        network = self.untrained()
+        try:
+            network.load_state_dict(load(require_output(weights).read_bytes()))
+        except (SafetensorError, RuntimeError):
+            raise EmodscError(
+                f"{weights} is damaged, or is for another network. Train it again."
+            ) from None
+        return network
+
+
+def write_weights(path: Path, weights: dict[str, Tensor]) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(save(weights))
