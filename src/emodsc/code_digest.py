@@ -14,7 +14,16 @@ from emodsc.hashing import digest
 _PACKAGE = Path(__file__).parent
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 # These move, check or show data and have no say in any number, so their upgrades rerun nothing.
-_BYSTANDERS = {"dvc", "joblib", "filelock", "httpx", "platformdirs", "pydantic", "pydantic_core", "ruamel"}
+_BYSTANDERS = {
+    "dvc",
+    "joblib",
+    "filelock",
+    "httpx",
+    "platformdirs",
+    "pydantic",
+    "pydantic_core",
+    "ruamel",
+}
 
 
 def code_digest(*modules: str) -> str:

@@ -20,7 +20,9 @@ def build_dataset(
 ) -> Dataset:
     notes: list[str] = []
     with explained("params.yaml", "datasets", name):
-        usable = catalog.filter(pl.col("corpus").is_in(settings.corpora), pl.col("excluded").is_null())
+        usable = catalog.filter(
+            pl.col("corpus").is_in(settings.corpora), pl.col("excluded").is_null()
+        )
         label_map = map_labels(usable, settings)
         if empty := [corpus for corpus in settings.corpora if corpus not in label_map]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
@@ -68,7 +70,9 @@ def _split_and_balance(
     if balance.order == "before_split":
         return split_clips(clips.filter(_kept(clips, balance, listed)), settings.split, notes)
     return pl.concat(
-        fold.filter((pl.col("split") != "train") | _kept(fold.filter(split="train"), balance, listed))
+        fold.filter(
+            (pl.col("split") != "train") | _kept(fold.filter(split="train"), balance, listed)
+        )
         for fold in split_clips(clips, settings.split, notes).partition_by("fold")
     )
 

@@ -42,7 +42,9 @@ def list_corpus(workspace: Workspace, corpus: Corpus) -> Listing:
     return listing
 
 
-def catalog_corpus(corpus: Corpus, listing: Listing, measured: Mapping[str, Measures]) -> pl.DataFrame:
+def catalog_corpus(
+    corpus: Corpus, listing: Listing, measured: Mapping[str, Measures]
+) -> pl.DataFrame:
     """Join names and measures, which are keyed by location."""
     rows = pl.DataFrame(
         [

@@ -119,6 +119,8 @@ def _within_classes(
     else:
         blocks = [(pl.lit(0), share(split.test))]
     return clips, [
-        _choose(place.is_between(start, stop, "left"), (place - stop) % size < share(split.validation))
+        _choose(
+            place.is_between(start, stop, "left"), (place - stop) % size < share(split.validation)
+        )
         for start, stop in blocks
     ]

@@ -44,7 +44,9 @@ def _as_mono(given: np.ndarray[Any, Any]) -> Samples:
         raise EmodscError(f"samples are {given.dtype}. Give floats, or PCM of up to 32 bits.")
     if given.ndim == 2 and given.shape[0] < given.shape[1]:
         given = given.T
-    if not given.size or not (given.ndim == 1 or (given.ndim == 2 and given.shape[1] <= _MAX_CHANNELS)):
+    if not given.size or not (
+        given.ndim == 1 or (given.ndim == 2 and given.shape[1] <= _MAX_CHANNELS)
+    ):
         raise EmodscError(f"samples have shape {given.shape}. Give one clip that is not empty.")
     if not np.isfinite(given).all():
         raise EmodscError("samples hold NaN or infinite values.")

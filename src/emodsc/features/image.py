@@ -16,7 +16,7 @@ class Image(Feature):
     range_db: float = Field(80, gt=0, le=200)
 
     def compute(self, signal: Signal) -> Floats:
-        """Return (size, size) values in 0 to 1, low frequencies in the last row. Silence gives 0."""
+        """Return (size, size) values in 0 to 1, low frequencies last. Silence gives 0."""
         magnitude = signal.magnitude(_FRAMING)
         bins = int(self.max_frequency_hz * _FRAMING.n_fft / signal.sample_rate) + 1
         floor = max(1e-5, float(magnitude.max()) * 10 ** (-self.range_db / 20))

@@ -22,4 +22,8 @@ def make_plan(params: Params) -> dict[str, Any]:
                 keys.append(recipe.key)
             inputs.append({"name": feature, "recipes": keys})
         experiments[name] = {"dataset": experiment.dataset, "inputs": inputs}
-    return {"version": VERSION, "recipes": dict(sorted(recipes.items())), "experiments": experiments}
+    return {
+        "version": VERSION,
+        "recipes": dict(sorted(recipes.items())),
+        "experiments": experiments,
+    }

@@ -28,11 +28,10 @@ class Shard(NamedTuple):
 
 def write_shard(folder: Path, stem: str, shard: Shard) -> Path:
     shape = shard.values.shape[1:]
-    flat = pa.py_buffer(np.ascontiguousarray(shard.values, np.float32))
-    numbers = pa.Array.from_buffers(pa.float32(), shard.values.size, [None, flat])
+    numbers = pa.array(shard.values.ravel(), pa.float32())
     kind = pa.list_(pa.field("element", pa.float32(), nullable=False), int(np.prod(shape)))
     table = pa.Table.from_arrays(
-        [*map(_text, shard[:3]), pa.FixedSizeListArray.from_arrays(numbers, type=kind)],
+        [*map(pa.array, shard[:3]), pa.FixedSizeListArray.from_arrays(numbers, type=kind)],
         names=[*_TEXT_COLUMNS, "values"],
         metadata={"emodsc": json.dumps({"version": VERSION, "shape": shape})},
     )
@@ -46,21 +45,12 @@ def write_shard(folder: Path, stem: str, shard: Shard) -> Path:
     return path
 
 
-def _text(texts: list[str]) -> pa.Array:
-    # pa.array would import pandas, which takes longer than a small corpus's whole work.
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(
-        len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
-    )
-
-
 def read_shard(path: Path) -> Shard:
     """Raise `DamagedShard` unless the bytes are those that were written."""
     table = pq.ParquetFile(pa.BufferReader(verified_bytes(path))).read(use_threads=False)
     facts = json.loads(table.schema.metadata[b"emodsc"])
     require_version(path, facts["version"], VERSION)
-    values = np.asarray(table["values"].combine_chunks().flatten().to_tensor())
+    values = table["values"].combine_chunks().flatten().to_numpy()
     clip_ids, hashes, draws = (table[column].to_pylist() for column in _TEXT_COLUMNS)
     return Shard(clip_ids, hashes, draws, values.reshape(len(table), *facts["shape"]))
 

@@ -27,7 +27,7 @@ class Shelf:
 
     def find(self, stem: str) -> tuple[Path | None, list[Path]]:
         """Return the sound shard of this name if there is one, and the damaged ones met."""
-        damaged = []
+        damaged: list[Path] = []
         for path in self._shards.get(stem, ()):
             if is_sound(path):
                 return path, damaged

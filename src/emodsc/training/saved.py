@@ -1,4 +1,4 @@
-"""A model's folder: weights for each fold and seed, and model.json with all that using them needs."""
+"""A model's folder: weights for each fold and seed, and model.json with all else."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path

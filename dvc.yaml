@@ -1,0 +1,62 @@
+# Settings belong in params.yaml. Each stage depends on its own file in data/sources, which
+# holds a digest of what DVC cannot see: the audio, the stage's code and its libraries.
+stages:
+  sources:
+    cmd: emodsc stage sources
+    always_changed: true
+    outs: [data/sources]
+
+  catalog:
+    cmd: emodsc stage catalog
+    deps: [data/sources/catalog.json]
+    outs: [data/catalog.parquet]
+
+  dataset:
+    cmd: emodsc stage dataset
+    deps: [data/sources/dataset.json, data/catalog.parquet]
+    params: [datasets]
+    outs: [data/datasets]
+
+  plan:
+    cmd: emodsc stage plan
+    deps: [data/sources/plan.json]
+    outs: [data/plan.json]
+
+  features:
+    cmd: emodsc stage features
+    deps: [data/sources/features.json, data/catalog.parquet, data/datasets, data/plan.json]
+    outs: [features]
+
+  train:
+    foreach: ${experiments}
+    do:
+      cmd: emodsc stage train ${key}
+      deps:
+        - data/sources/train/${key}.json
+        - data/datasets/${item.dataset}.parquet
+        - features/index/${key}.json
+      params:
+        - experiments.${key}
+      outs:
+        - models/${key}
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      cmd: emodsc stage evaluate ${key}
+      deps:
+        - data/sources/evaluate/${key}.json
+        - data/datasets/${item.dataset}.parquet
+        - features/index/${key}.json
+        - models/${key}
+      outs:
+        - reports/${key}/predictions.parquet
+      metrics:
+        - reports/${key}/metrics.json: {cache: false}
+      plots:
+        - reports/${key}/test/confusion.json: &confusion
+            {cache: false, template: confusion, x: predicted, y: actual}
+        - reports/${key}/validation/confusion.json: *confusion
+        - reports/${key}/test/classes.json: &recalls
+            {cache: false, template: bar_horizontal, x: recall, y: class}
+        - reports/${key}/validation/classes.json: *recalls

@@ -1,0 +1,1 @@
+"""The Prefect flows. Orchestration only: the work itself is in `emodsc`."""

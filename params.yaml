@@ -1,0 +1,39 @@
+# EmoDSc: eight corpora, seven emotions, scored on unseen speakers.
+version: 1
+
+trim:
+  mode: relative        # or fixed (the paper's -50 dBFS), or none
+  below_peak_db: 30
+
+datasets:
+  main:
+    corpora: [ravdess, ravdess_song, savee, crema_d, tess, jl, asvp_esd, esd]
+    labels: emodsc      # or own, a list, or a mapping
+    balance: {by: undersample, seed: 0}
+    split: {by: speaker, seed: 0, test: 0.1, validation: 0.1}
+
+features:
+  spectral162: {sample_rate: 22050}
+  image: {sample_rate: 22050, size: 64}
+
+augmentations:
+  noise: {max_amount: 0.04, seed: 0}
+  stretch: {rate: 0.8}
+  pitch: {semitones: 0.7}
+
+experiments:
+  cnn1d:
+    dataset: main
+    model: cnn1d
+    augment: [noise, stretch, pitch]
+    train: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.0001, seeds: [0]}
+  cnn2d:
+    dataset: main
+    model: cnn2d
+    augment: [noise, stretch, pitch]
+    train: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.0001, seeds: [0]}
+  fused:
+    dataset: main
+    model: fused
+    augment: [noise, stretch, pitch]
+    train: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.0001, seeds: [0]}

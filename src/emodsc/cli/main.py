@@ -1,0 +1,66 @@
+"""The `emodsc` command. Each command imports what it needs when it runs."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emodsc.cli.stages import stage
+from emodsc.errors import EmodscError
+
+app = typer.Typer(
+    help="Speech emotion recognition, from corpus files to scores on unseen speakers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(stage, name="stage")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="The folder to make.")],
+    preset: Annotated[str, typer.Option(help="demo, starter or emodsc.")] = "starter",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Replace a value of params.yaml."),
+    ] = None,
+) -> None:
+    """Make a Git and DVC workspace, ready for `dvc repro`."""
+    from emodsc.pipeline.init import init_workspace
+
+    init_workspace(folder, preset, changes or [])
+    print(f"Made {folder} from the {preset} preset. Run `dvc repro` in it.")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def repro(context: typer.Context) -> None:
+    """Run `dvc repro` with these arguments, sooner: its stages share one Prefect server."""
+    import os
+    import subprocess
+    import sysconfig
+
+    from emodsc.config.params import load_params
+    from emodsc.workspace import Workspace
+    from emodsc_flows.api import prefect_server
+
+    load_params(Workspace().params)
+    # The stages must find this `emodsc`, even if its environment has not been activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    with prefect_server():
+        command = [sys.executable, "-P", "-m", "dvc", "repro", *context.args]
+        status = subprocess.run(command, check=False).returncode
+    raise typer.Exit(status)
+
+
+def main() -> None:
+    log = logging.getLogger("emodsc")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app()
+    except (EmodscError, OSError) as error:
+        sys.exit(f"Error: {error}")

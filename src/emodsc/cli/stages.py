@@ -1,0 +1,81 @@
+"""The commands that dvc.yaml runs."""
+
+from pkgutil import resolve_name
+
+import typer
+
+stage = typer.Typer(help="The stages of dvc.yaml. Run them through DVC.", no_args_is_help=True)
+
+
+@stage.command()
+def sources() -> None:
+    """Check params.yaml, and digest the audio and the code."""
+    from emodsc.config.params import load_params
+    from emodsc.pipeline.sources import write_sources
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    write_sources(workspace, load_params(workspace.params))
+
+
+@stage.command()
+def catalog() -> None:
+    """Read and check every audio file."""
+    _run_flow("catalog")
+
+
+@stage.command()
+def dataset() -> None:
+    """Label, split, balance and audit each data set."""
+    _run_flow("dataset")
+
+
+@stage.command()
+def plan() -> None:
+    """List the features and views that the experiments need."""
+    from emodsc.config.params import load_params
+    from emodsc.files import write_json
+    from emodsc.pipeline.plan import make_plan
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    write_json(workspace.plan, make_plan(load_params(workspace.params)))
+
+
+@stage.command()
+def features() -> None:
+    """Trim, augment and extract whatever the store lacks."""
+    _run_flow("features")
+
+
+@stage.command()
+def train(experiment: str) -> None:
+    """Train an experiment's networks."""
+    _run_experiment("emodsc.training.train:train_experiment", experiment)
+
+
+@stage.command()
+def evaluate(experiment: str) -> None:
+    """Score an experiment on validation and test."""
+    _run_experiment("emodsc.evaluation.evaluate:evaluate_experiment", experiment)
+
+
+def _run_flow(name: str) -> None:
+    from emodsc_flows.api import run_flow
+
+    run_flow(name)
+
+
+def _run_experiment(function: str, name: str) -> None:
+    from emodsc.config.params import load_params
+    from emodsc.store.checksum import DamagedShard
+    from emodsc.store.upkeep import discard
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    experiment = load_params(workspace.params).experiment(name)
+    try:
+        resolve_name(function)(workspace, name, experiment)
+    except DamagedShard as error:
+        discard(workspace, error.path)
+        raise
