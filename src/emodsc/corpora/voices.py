@@ -63,4 +63,5 @@ def _utter(manner: _Manner, pitch_hz: float, rng: np.random.Generator) -> NDArra
     voice *= np.tile(np.hanning(length) ** 0.5, syllables)
     voice *= 10 ** ((manner.level_db - 6 + rng.uniform(-2, 2)) / 20)
     clip = np.pad(voice, SAMPLE_RATE // 5)
-    return np.clip(clip + 5e-5 * rng.standard_normal(len(clip)), -1, 1, dtype=np.float64)
+    clip += 5e-5 * rng.standard_normal(len(clip))
+    return np.asarray(clip.clip(-1, 1))
