@@ -1,0 +1,74 @@
+import subprocess
+
+import pytest
+
+from emodsc import EmodscError
+from emodsc.config.params import check_params, load_params
+from emodsc.config.yaml_file import parse_yaml, with_changes
+from emodsc.pipeline.init import init_workspace, preset_text
+from emodsc.pipeline.plan import make_plan
+
+
+def changed(*changes):
+    return check_params(parse_yaml(with_changes(preset_text("emodsc"), changes), "params.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("trm={}", "unknown key `trm`. Did you mean `trim`"),
+        ("experiments.fused.train.epoch=3", "experiments.fused.train: .*Did you mean `epochs`"),
+        ("experiments.fused.train.epochs=0", "train.epochs: .*greater than or equal to 1, not 0"),
+        ("experiments.fused.model=fusd", "Did you mean `fused`"),
+        ("experiments.fused.dataset=mian", "unknown data set `mian`"),
+        ("experiments.fused.augment=[nose]", "Did you mean `noise`"),
+        ("features.image.sise=3", "features.image: .*Did you mean `size`"),
+        ("datasets.main.corpora=[ravdes]", "Did you mean `ravdess`"),
+        ("datasets.main.split.test=0.95", "nothing to train on"),
+        ("experiments.a;b={dataset: main, model: cnn1d}", "cannot be a name"),
+        ("version=2", "has version 2"),
+        ("trim", "give KEY=VALUE"),
+        ("trim=[", "not valid YAML"),
+    ],
+)
+def test_a_bad_setting_is_named(change, message):
+    with pytest.raises(EmodscError, match=message):
+        changed(change)
+
+
+def test_a_rate_as_dvc_writes_it_is_a_number_and_leaves_the_plan_alone():
+    params = changed("experiments.fused.train.learning_rate=1e-06")
+    assert params.experiment("fused").train.learning_rate == 1e-6
+    assert make_plan(params) == make_plan(changed())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_params_saved_on_windows_read_alike(tmp_path, encoding):
+    (tmp_path / "params.yaml").write_text(preset_text("emodsc"), encoding, newline="\r\n")
+    assert load_params(tmp_path / "params.yaml") == changed()
+
+
+def test_yaml_past_the_limits_is_refused():
+    aliases = "a0: &a0 [1, 1]\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
+    )
+    for text in (aliases, "[" * 30 + "]" * 30, "a: &a [*a]"):
+        with pytest.raises(EmodscError, match="limit"):
+            parse_yaml(text, "params.yaml")
+
+
+@pytest.mark.parametrize("preset", ["demo", "starter", "emodsc"])
+def test_init_commits_a_workspace_without_a_git_identity(tmp_path, monkeypatch, preset):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
+    folder = tmp_path / "my work"
+    init_workspace(folder, preset, ["datasets.main.split={by: speaker, folds: 10}"])
+    assert load_params(folder / "params.yaml").datasets["main"].split.folds == 10
+    assert subprocess.check_output(["git", "status", "--short"], cwd=folder) == b""
+    with pytest.raises(EmodscError, match="already has"):
+        init_workspace(folder, preset, [])
+
+
+def test_init_with_a_bad_setting_makes_nothing(tmp_path):
+    with pytest.raises(EmodscError):
+        init_workspace(tmp_path / "new", "demo", ["datasets.main.corpra=[emodb]"])
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,124 @@
+"""The whole path, through DVC and a real Prefect server."""
+
+import json
+import socket
+import sqlite3
+from contextlib import closing
+
+import polars as pl
+import pytest
+from shell import Shell, stages_run
+
+ONE_SMALL_EXPERIMENT = (
+    "experiments={cnn1d: {dataset: main, model: cnn1d, augment: [noise, pitch],"
+    " train: {epochs: 3, batch_size: 16, learning_rate: 0.001, device: cpu}}}"
+)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    shell = Shell(tmp_path_factory.mktemp("built"), ONE_SMALL_EXPERIMENT, EMODSC_WORKERS="1")
+    shell.run("dvc", "repro")
+    shell.commit()
+    return shell
+
+
+def test_the_run_learns_and_names_its_corpus(built):
+    metrics = built.metrics("cnn1d")
+    assert (metrics["corpora"], metrics["protocol"]) == ("synthetic", "unseen speakers")
+    assert metrics["test"]["uar"] > 0.4
+
+
+def test_prefect_recorded_the_flows(built):
+    with closing(sqlite3.connect(built.store / "prefect/prefect.db")) as database:
+        query = "select flow.name, state_type from flow_run join flow on flow.id = flow_id"
+        runs = set(database.execute(query))
+    assert runs == {(name, "COMPLETED") for name in ("catalog", "dataset", "features")}
+
+
+def test_a_second_run_only_scans_the_sources(built):
+    assert stages_run(built.run("dvc", "repro")) == ["sources"]
+    assert built.run("git", "status", "--short") == ""
+
+
+def test_a_fresh_workspace_with_more_workers_gives_the_same_results(built, tmp_path):
+    other = Shell(tmp_path, ONE_SMALL_EXPERIMENT, EMODSC_WORKERS="4")
+    other.run("emodsc", "repro")
+    assert len(other.shards()) == 3
+    assert other.shards() == built.shards()
+    assert other.metrics("cnn1d") == built.metrics("cnn1d")
+
+
+def test_branches_diff_even_in_a_clone_and_going_back_trains_nothing(built, tmp_path):
+    built.run("git", "switch", "-c", "slower")
+    params = built.root / "params.yaml"
+    params.write_text(params.read_text().replace("0.001", "1e-06"))
+    assert stages_run(built.run("dvc", "repro")) == ["sources", "train@cnn1d", "evaluate@cnn1d"]
+    slower = built.metrics("cnn1d")["test"]["uar"]
+    built.commit()
+    built.run("git", "switch", "main")
+    assert stages_run(built.run("dvc", "repro")) == ["sources"]
+    built.run("git", "clone", ".", str(tmp_path / "clone"))
+    command = ["dvc", "--cd", str(tmp_path / "clone"), "metrics", "diff", "main", "origin/slower"]
+    change = json.loads(built.run(*command, "--json"))["reports/cnn1d/metrics.json"]["test.uar"]
+    assert (change["old"], change["new"]) == (built.metrics("cnn1d")["test"]["uar"], slower)
+
+
+def test_the_confusion_matrix_is_a_dvc_plot(built):
+    plots = json.loads(built.run("dvc", "plots", "show", "--json"))
+    assert not plots.get("errors")
+    drawn = plots["data"]["reports/cnn1d/test/confusion.json"][0]["content"]["data"]["values"]
+    assert len(drawn) == built.metrics("cnn1d")["test"]["clips"]
+
+
+def test_a_damaged_shard_is_rebuilt_and_not_linked_back_by_dvc(built):
+    sound = built.shards()
+    shard = built.root / "features" / min(sound)
+    shard.chmod(0o644)
+    shard.write_bytes(sound[min(sound)][:-100])
+    shard.chmod(0o444)
+    assert stages_run(built.run("dvc", "repro")) == ["sources", "features"]
+    assert built.shards() == sound
+
+
+def test_a_misspelt_key_stops_the_run_and_loses_nothing(built):
+    params, before = built.root / "params.yaml", built.shards()
+    params.write_text(params.read_text().replace("balance:", "balanse:"))
+    output = built.run("dvc", "repro", fails=True)
+    built.run("git", "restore", "params.yaml")
+    assert "Did you mean `balance`?" in output
+    assert (stages_run(output), built.shards()) == (["sources"], before)
+
+
+def test_an_absent_prefect_server_is_named(built):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"PREFECT_API_URL=http://127.0.0.1:{closed.getsockname()[1]}/api"
+        output = built.run("env", address, "emodsc", "stage", "dataset", fails=True)
+    assert "unset PREFECT_API_URL" in output
+
+
+def test_a_missing_corpus_is_named_and_nothing_stands_in(tmp_path):
+    shell = Shell(tmp_path, "datasets.main.corpora=[savee]")
+    assert "data/raw/savee" in shell.run("dvc", "repro", fails=True)
+    assert not list((shell.root / "data/raw").iterdir())
+
+
+def test_real_audio_runs_to_metrics_with_all_three_networks(real_data, tmp_path):
+    corpora = sorted(path.name for path in (real_data / "corpora").iterdir() if path.is_dir())
+    shell = Shell(
+        tmp_path,
+        f"datasets.main.corpora=[{', '.join(corpora)}]",
+        "features.image.size=16",
+        "experiments.cnn1d.train={epochs: 5, learning_rate: 0.001}",
+        "experiments.cnn2d.train.epochs=1",
+        "experiments.fused.train.epochs=1",
+        preset="emodsc",
+    )
+    for corpus in corpora:
+        (shell.root / "data/raw" / corpus).symlink_to(real_data / "corpora" / corpus)
+    shell.run("emodsc", "repro")
+    files = [path for path in (real_data / "corpora").rglob("*") if path.suffix.lower() == ".wav"]
+    assert pl.read_parquet(shell.root / "data/catalog.parquet").height == len(files)
+    assert shell.metrics("cnn1d")["test"]["uar"] > 0.25
+    assert shell.metrics("fused")["test"]["clips"] == shell.metrics("cnn2d")["test"]["clips"] > 50

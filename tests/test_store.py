@@ -1,0 +1,160 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import reference
+from builders import params_for, run_to_features, voice, write_clip
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from emodsc import EmodscError, code_digest
+from emodsc.audio.read import read_audio
+from emodsc.audio.resample import resample
+from emodsc.corpora.voices import generate
+from emodsc.pipeline.plan import make_plan
+from emodsc.store import chunks
+from emodsc.store.checksum import DamagedShard
+from emodsc.store.index import read_index
+from emodsc.store.shard import Shard, read_shard, write_shard
+from emodsc.store.upkeep import adopt_shards
+
+CLIPS = 21
+NOISY = {"augment": ["noise"]}
+
+
+@pytest.fixture
+def corpus(workspace, monkeypatch):
+    monkeypatch.setattr(chunks, "MAX_WEIGHT", 20)
+    generate(workspace.raw / "synthetic", speakers=3, takes=1)
+    return workspace.raw / "synthetic"
+
+
+def shards(workspace):
+    views = [paths for each in read_index(workspace.index("one")) for paths in each.views.values()]
+    return {path: (workspace.root / path).read_bytes() for paths in views for path in paths}
+
+
+@given(arrays("float32", array_shapes(min_dims=2, max_dims=3)), st.text(), st.data())
+def test_a_shard_reads_back_whole_or_not_at_all(tmp_path_factory, values, name, data):
+    texts = [f"{name}{number}" for number in range(len(values))]
+    path = write_shard(tmp_path_factory.mktemp("shard"), "a", Shard(texts, texts, texts, values))
+    assert read_shard(path).clip_ids == texts
+    np.testing.assert_array_equal(read_shard(path).values, values, strict=True)
+    content = bytearray(path.read_bytes())
+    content[data.draw(st.integers(0, len(content) - 1))] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(DamagedShard):
+        read_shard(path)
+
+
+@given(st.integers(0, 3000), st.integers(0, 10**6))
+def test_chunks_cover_the_clips_and_a_new_clip_changes_few(count, new):
+    def cut(ids):
+        return [tuple(ids[run]) for run in chunks.chunks(ids, [3.0] * len(ids))]
+
+    ids = sorted(f"{number * 331:07}" for number in range(count))
+    before, after = cut(ids), cut(sorted([*ids, f"{new:07}x"]))
+    assert [each for chunk in before for each in chunk] == ids
+    assert max(map(len, after)) <= 256
+    assert len(set(before) - set(after)) <= 3
+
+
+def test_shards_hold_librosas_values_and_open_with_plain_polars(workspace, corpus):
+    run_to_features(workspace, params_for(trim={"mode": "none"}))
+    table = pl.read_parquet(workspace.features / "spectral162/original-*/*.parquet")
+    assert table.height == CLIPS
+    for clip_id, values in table["clip_id", "values"].head(3).rows():
+        samples = resample(*read_audio(workspace.raw / f"{clip_id}.wav"), 22_050)
+        np.testing.assert_allclose(values, reference.spectral162(samples), 1e-3, 1e-4)
+
+
+def test_a_new_split_balance_or_label_scheme_computes_nothing(workspace, corpus):
+    assert run_to_features(workspace, params_for(experiment=NOISY)) == 2 * CLIPS
+    for dataset in ({"split": {"seed": 5}}, {"balance": "none"}, {"labels": ["anger", "fear"]}):
+        assert run_to_features(workspace, params_for(dataset=dataset, experiment=NOISY)) == 0
+
+
+def test_adding_a_clip_computes_its_rows_and_equals_a_fresh_build(workspace, corpus, store):
+    params = params_for(experiment=NOISY)
+    run_to_features(workspace, params)
+    before = shards(workspace)
+    write_clip(corpus / "synthetic_f1_fear_2.wav", voice())
+    assert run_to_features(workspace, params) == 2
+    after = shards(workspace)
+    assert len(before.keys() - after.keys()) == 2 < len(before)
+    shutil.rmtree(store)
+    assert run_to_features(workspace, params) == 2 * CLIPS + 2
+    assert shards(workspace) == after
+
+
+def test_replaced_audio_is_recomputed(workspace, corpus):
+    run_to_features(workspace, params_for())
+    before = workspace.index("one").read_text()
+    write_clip(corpus / "synthetic_f1_fear_1.wav", voice())
+    assert run_to_features(workspace, params_for()) == 1
+    assert workspace.index("one").read_text() != before
+
+
+def test_draws_are_recorded_and_follow_the_augmentations_seed(workspace, corpus):
+    def amounts(**sections):
+        run_to_features(workspace, params_for(**sections))
+        paths = read_index(workspace.index("one"))[0].views["noise"]
+        draws = [draw for path in paths for draw in read_shard(workspace.root / path).draws]
+        return [json.loads(draw)["amount"] for draw in draws]
+
+    first = amounts(experiment=NOISY)
+    assert len(set(first)) == CLIPS
+    assert amounts(experiment={**NOISY, "train": {"seeds": [7]}}) == first
+    assert not set(amounts(experiment=NOISY, augmentations={"noise": {"seed": 1}})) & set(first)
+
+
+def test_a_shard_cut_short_is_never_read_and_is_rebuilt(workspace, corpus):
+    run_to_features(workspace, params_for())
+    sound = shards(workspace)
+    path, content = next(iter(sound.items()))
+    (workspace.root / path).write_bytes(content[:-100])
+    with pytest.raises(DamagedShard):
+        read_index(workspace.index("one"))[0].load(workspace.root, [("any", "original")])
+    assert 0 < run_to_features(workspace, params_for()) < CLIPS
+    assert shards(workspace) == sound
+
+
+def test_pulled_shards_are_taken_into_the_store(workspace, corpus, store):
+    run_to_features(workspace, params_for())
+    shutil.rmtree(store)
+    adopt_shards(workspace)
+    shutil.rmtree(workspace.features)
+    assert run_to_features(workspace, params_for()) == 0
+
+
+def test_a_row_that_the_shards_lack_is_an_error(workspace, corpus):
+    run_to_features(workspace, params_for())
+    with pytest.raises(EmodscError, match="lack 1 rows"):
+        read_index(workspace.index("one"))[0].load(workspace.root, [("new", "original")])
+
+
+def recipe_keys():
+    plan = make_plan(params_for(experiment={"model": "fused"}))
+    return {each["name"]: each["recipes"] for each in plan["experiments"]["one"]["inputs"]}
+
+
+def test_editing_one_features_helper_changes_its_key_alone(tmp_path, monkeypatch):
+    before = recipe_keys()
+    package = shutil.copytree(Path(code_digest.__file__).parent, tmp_path / "emodsc")
+    with (package / "features/chroma.py").open("a") as file:
+        file.write("EDITED = True\n")
+    monkeypatch.setattr(code_digest, "_PACKAGE", package)
+    assert [name for name, keys in recipe_keys().items() if keys != before[name]] == ["spectral162"]
+
+
+@pytest.mark.parametrize(("library", "changed"), [("soxr", 2), ("torch", 0)])
+def test_an_upgrade_changes_the_keys_of_its_users(monkeypatch, library, changed):
+    before, installed = recipe_keys(), code_digest.library_version
+    monkeypatch.setattr(
+        code_digest, "library_version", lambda name: "99" if name == library else installed(name)
+    )
+    assert sum(keys != before[name] for name, keys in recipe_keys().items()) == changed
