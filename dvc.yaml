@@ -27,6 +27,11 @@ stages:
     deps: [data/sources/features.json, data/catalog.parquet, data/datasets, data/plan.json]
     outs: [features]
 
+  card:
+    cmd: emodsc stage card
+    deps: [data/sources/card.json, data/catalog.parquet, data/datasets, data/plan.json]
+    outs: [reports/data-card.html]
+
   train:
     foreach: ${experiments}
     do:

@@ -1,6 +1,9 @@
 # EmoDSc: eight corpora, seven emotions, scored on unseen speakers.
 version: 1
 
+# savee and esd are downloaded only once you have met their owners' terms and list them here.
+accepted_terms: []
+
 trim:
   mode: relative        # or fixed (the paper's -50 dBFS), or none
   below_peak_db: 30

@@ -68,7 +68,7 @@ def prefect_server() -> Iterator[None]:
             del os.environ["PREFECT_API_URL"]
 
 
-def run_flow(name: str) -> None:
+def run_flow(name: str, *arguments: object) -> None:
     with prefect_server():
         # Prefect reads its settings on import, which then overlaps the server's start.
         from prefect.events.worker import EventsWorker
@@ -77,7 +77,7 @@ def run_flow(name: str) -> None:
         flow = resolve_name(f"emodsc_flows.{name}:{name}_flow")
         _wait_for_server()
         try:
-            flow()
+            flow(*arguments)
         finally:
             # Both send in the background, and the server may be about to stop.
             APILogWorker.drain_all()

@@ -6,15 +6,15 @@ import soundfile
 
 from emodsc.config.params import check_params
 from emodsc.corpora.base import EMOTIONS
-from emodsc.corpora.find import find_audio
 from emodsc.dataset.build import build_dataset
-from emodsc.dataset.catalog import catalog_corpus, list_corpus, read_catalog, write_catalog
-from emodsc.dataset.inspect import inspect_files
+from emodsc.dataset.catalog import write_catalog
+from emodsc.dataset.cataloguing import make_catalog
+from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
+from emodsc.download.state import included
 from emodsc.files import write_json
-from emodsc.pipeline.features import FeatureBuild
+from emodsc.pipeline.features import build_features
 from emodsc.pipeline.plan import make_plan
-from emodsc.store.job import run_job
 from emodsc.workspace import Workspace
 
 
@@ -51,7 +51,16 @@ def fake_catalog(speakers, takes=2, emotions=EMOTIONS):
             for emotion in emotions
             for take in range(takes)
         ]
-    ).with_columns(audio_hash="clip_id", excluded=pl.lit(None, pl.String))
+    ).pipe(as_measured)
+
+
+def as_measured(labels):
+    """Add the columns that reading the files would give, with each clip a take of its own."""
+    return labels.with_columns(
+        **dict.fromkeys(["audio_hash", "take", "path"], "clip_id"),
+        **dict.fromkeys(["excluded", "given_split"], pl.lit(None, pl.String)),
+        sample_rate=16_000,
+    )
 
 
 def dataset_of(catalog, workspace=None, **settings):
@@ -60,36 +69,40 @@ def dataset_of(catalog, workspace=None, **settings):
     return build_dataset("main", catalog, checked, workspace or Workspace())
 
 
-def params_for(corpora=("synthetic",), dataset=None, experiment=None, **sections):
+def params_for(
+    corpora=("synthetic",), dataset=None, experiment=None, corpora_options=None, **sections
+):
     return check_params(
         {
             "datasets": {"main": {"corpora": list(corpora), **(dataset or {})}},
             "experiments": {"one": {"dataset": "main", "model": "cnn1d", **(experiment or {})}},
+            "corpora": corpora_options,
             **sections,
         }
     )
 
 
+def run_here(work, jobs, names):
+    return map(work, jobs)
+
+
 def run_catalog(workspace, params):
-    frames = []
-    for corpus in params.used_corpora():
-        listing = list_corpus(workspace, corpus)
-        files = [file.location for file, label in listing if not label.excluded]
-        measured = dict(zip(files, inspect_files(files), strict=True))
-        frames.append(catalog_corpus(corpus, listing, measured))
-    write_catalog(workspace.catalog, frames)
-    return read_catalog(workspace.catalog)
+    catalog = make_catalog(
+        workspace, included(workspace, params.used_corpora()), params.trim, run_here
+    )
+    write_catalog(workspace.catalog, catalog)
+    return catalog
+
+
+def run_to_datasets(workspace, params):
+    catalog = run_catalog(workspace, params)
+    for name, settings in params.datasets.items():
+        build_dataset(name, catalog, settings, workspace).write(workspace.dataset(name))
+    return Dataset.read(workspace.dataset("main"))
 
 
 def run_to_features(workspace, params):
     """Return the number of rows that had to be computed."""
-    catalog = run_catalog(workspace, params)
-    for name, settings in params.datasets.items():
-        build_dataset(name, catalog, settings, workspace).write(workspace.dataset(name))
+    run_to_datasets(workspace, params)
     write_json(workspace.plan, make_plan(params))
-    files = (file for corpus in params.used_corpora() for file in find_audio(workspace, corpus))
-    build = FeatureBuild(workspace, {file.path: file.location for file in files})
-    results = [run_job(job) for job in build.jobs()]
-    build.add(shard for done in results for shard in done.shards)
-    build.publish()
-    return sum(done.computed_rows for done in results)
+    return build_features(workspace, params, run_here)

@@ -1,14 +1,36 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from owners_site import Site
 
 from emodsc.audio.read import read_audio
 from emodsc.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_owners_sites():
+    """Send all that is not for loopback to a port of our own, which refuses it."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+            patch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            patch.setenv(name, "127.0.0.1")
+        for name in [name for name in os.environ if name.startswith(("KAGGLE_", "SAVEE_"))]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def site():
+    with Site() as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 
 from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
-from emodsc.dataset.inspect import inspect_files
+from emodsc.dataset import inspect
 
 RATE = 16_000
+
+
+def inspect_files(paths):
+    return inspect.inspect_files(paths, Trim())
 
 
 @pytest.mark.parametrize(
@@ -97,3 +101,11 @@ def test_the_papers_trim_cuts_at_a_fixed_level():
     levels = np.repeat(10 ** (np.array([-51, -49, -70, -20, -55]) / 20), 1600).astype("float32")
     np.testing.assert_array_equal(Trim(mode="fixed").apply(levels, RATE), levels[1600:6400])
     assert len(Trim(mode="fixed").apply(levels / 1000, RATE)) == len(levels)
+
+
+def test_level_and_clipping_are_measured(tmp_path):
+    tone = np.sin(2 * np.pi * 441 * np.arange(RATE) / RATE)
+    paths = [write_clip(tmp_path / f"{gain}.wav", np.clip(gain * tone, -1, 1)) for gain in (0.1, 2)]
+    quiet, loud = inspect_files(list(map(str, paths)))
+    assert (quiet.level_dbfs, quiet.clipped) == (pytest.approx(-23.01, abs=0.02), 0)
+    assert loud.clipped == pytest.approx(2 / 3, abs=0.01)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc import EmodscError, parse_clip
-from emodsc.corpora.base import EMOTIONS
-from emodsc.corpora.known import CORPORA, UNRECOGNISED
+from emodsc.corpora.base import EMOTIONS, UNRECOGNISED
+from emodsc.corpora.known import CORPORA
 
 REAL = sorted(set(CORPORA) - {"synthetic"})
 
@@ -81,5 +81,5 @@ def test_every_published_label_is_reproduced(real_data):
 @pytest.mark.parametrize("corpus", REAL)
 def test_every_listed_path_is_recognised(real_data, corpus):
     paths = (real_data / f"listings/{corpus}.txt").read_text(encoding="utf-8").splitlines()
-    assert len(paths) == CORPORA[corpus].files
+    assert len(paths) == CORPORA[corpus].files == CORPORA[corpus].count(paths)
     assert [path for path in paths if parse_clip(corpus, path).excluded == UNRECOGNISED] == []

@@ -1,12 +1,15 @@
 """The whole path, through DVC and a real Prefect server."""
 
 import json
+import re
 import socket
 import sqlite3
 from contextlib import closing
 
 import polars as pl
 import pytest
+from builders import voice, write_clip
+from owners_site import zipped
 from shell import Shell, stages_run
 
 ONE_SMALL_EXPERIMENT = (
@@ -122,3 +125,35 @@ def test_real_audio_runs_to_metrics_with_all_three_networks(real_data, tmp_path)
     assert pl.read_parquet(shell.root / "data/catalog.parquet").height == len(files)
     assert shell.metrics("cnn1d")["test"]["uar"] > 0.25
     assert shell.metrics("fused")["test"]["clips"] == shell.metrics("cnn2d")["test"]["clips"] > 50
+
+
+def test_a_run_downloads_through_failures_and_goes_on_without_unaccepted_terms(site, tmp_path):
+    counts = {"a": 15, "d": 15, "f": 15, "h": 15, "n": 30, "sa": 15, "su": 15}
+    names = [
+        f"AudioData/{speaker}/{code}{number + 1:02}.wav"
+        for speaker in ("DC", "JE", "JK", "KL")
+        for code, count in counts.items()
+        for number in range(count)
+    ]
+    clips = (write_clip(tmp_path / "a.wav", voice(seed, 0.2)) for seed in range(len(names)))
+    site.files["/savee"] = zipped(
+        {n: clip.read_bytes() for n, clip in zip(names, clips, strict=True)}
+    )
+    page = (200, {"Content-Type": "text/html"}, b"<html>")
+    site.faults["/savee"] = ["cut", page, (429, {"Retry-After": "1"}), (503,)]
+    shell = Shell(
+        tmp_path,
+        "experiments={cnn1d: {dataset: main, model: cnn1d, train: {epochs: 1}}}",
+        "datasets.main.corpora=[savee, esd]",
+        "accepted_terms=[savee]",
+        f"corpora.savee.mirror={site.url}/savee",
+    )
+    assert "a web page, not the file" in shell.run("dvc", "repro", fails=True)
+    assert "1 of 2 corpora are in" in shell.run("emodsc", "repro")
+    assert site.requests[-1][1]["Range"]
+    assert shell.metrics("cnn1d")["corpora_in"] == "1 of 2"
+    overview = shell.run("emodsc", "corpora", "--verify")
+    assert re.search(r"savee +downloaded +480/480", overview)
+    assert "add esd to `accepted_terms`" in overview
+    clips = pl.read_parquet(shell.root / "data/datasets/main.parquet").height
+    assert f"Wrote {clips} clips" in shell.run("emodsc", "export", "out", "--sample-rate=8000")

@@ -1,11 +1,12 @@
 import polars as pl
 import pytest
-from builders import dataset_of, fake_catalog
+from builders import as_measured, dataset_of, fake_catalog
 from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc import EmodscError, parse_clip
 from emodsc.dataset.audit import Leak, audit
+from emodsc.report.composition import corpus_guess
 
 VIEWS = ["noise", "stretch", "pitch"]
 
@@ -132,9 +133,9 @@ def test_a_mapping_merges_and_drops_labels():
     [
         ("speaker", "speaker", "speaker"),
         ("speaker", "clip_id", "recording"),
-        ("speaker", "audio_hash", "audio"),
+        ("speaker", "take", "audio"),
         ("recording", "clip_id", "recording"),
-        ("recording", "audio_hash", "audio"),
+        ("recording", "take", "audio"),
     ],
 )
 def test_a_planted_leak_fails_the_audit(by, shared, found):
@@ -158,12 +159,12 @@ def published(real_data):
     listing = pl.read_csv(real_data / "listings/emodsc-published.csv")
     labels = [parse_clip(*row) for row in listing["corpus", "path"].rows()]
     fields = ("name", "speaker", "gender", "source_label")
-    return listing.with_columns(
-        pl.Series(field, [getattr(label, field) for label in labels]) for field in fields
-    ).with_columns(
-        clip_id=pl.col("corpus") + "/" + pl.col("name"),
-        audio_hash=pl.col("corpus") + "/" + pl.col("name"),
-        excluded=pl.lit(None, pl.String),
+    return (
+        listing.with_columns(
+            pl.Series(field, [getattr(label, field) for label in labels]) for field in fields
+        )
+        .with_columns(clip_id=pl.col("corpus") + "/" + pl.col("name"))
+        .pipe(as_measured)
     )
 
 
@@ -184,3 +185,8 @@ def test_the_authors_own_draw_can_be_listed(published, real_data):
 def test_the_default_split_tests_every_corpus_but_tess(published):
     tested = dataset_of(published).rows.filter(split="test")
     assert set(published["corpus"]) - set(tested["corpus"]) == {"tess"}
+
+
+def test_the_corpus_alone_gives_the_known_score_on_the_published_draw(published):
+    guess = corpus_guess(dataset_of(published.filter(balanced=1), balance="none").rows)
+    assert (round(guess.all_clips, 3), round(guess.chance, 3)) == (0.278, 0.143)

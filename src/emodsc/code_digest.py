@@ -12,7 +12,7 @@ import xxhash
 from emodsc.hashing import digest
 
 _PACKAGE = Path(__file__).parent
-_DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow"}
 # These move, check or show data and have no say in any number, so their upgrades rerun nothing.
 _BYSTANDERS = {
     "dvc",
@@ -29,7 +29,7 @@ _BYSTANDERS = {
 def code_digest(*modules: str) -> str:
     """Hash the source of `modules` and all they import from emodsc, and their libraries' versions.
 
-    Imports inside functions count too. Nothing is imported.
+    Imports inside functions count too, and so does a module's template. Nothing is imported.
     """
     found: dict[str, str] = {}
     waiting = list(modules)
@@ -43,6 +43,8 @@ def code_digest(*modules: str) -> str:
         elif (path := _PACKAGE.joinpath(*name.split(".")[1:]).with_suffix(".py")).is_file():
             found[name], imported = _read(path)
             waiting += imported
+            for template in path.parent.glob(f"templates/{path.stem}.*"):
+                found[template.name] = digest(template.read_text(encoding="utf-8"))
     return digest(found)
 
 

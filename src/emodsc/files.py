@@ -57,8 +57,8 @@ def read_json(path: Path) -> Any:
     return json.loads(require_output(path).read_bytes())
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
     if not path.is_file():
         raise EmodscError(f"{path}: no such file.")
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()

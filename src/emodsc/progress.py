@@ -19,6 +19,6 @@ class Progress:
         self.done += amount
         if (now := time.monotonic()) - self._shown >= self._every_s:
             self._shown = now
-            left = (now - self._started) * (self.total - self.done) / max(self.done, 1)
-            note = note or f"{self.done / self.total:.0%}"
+            left = (now - self._started) * max(self.total - self.done, 0) / max(self.done, 1)
+            note = note or f"{min(self.done / self.total, 1):.0%}"
             log.info("%s: %s, time left %s", self.what, note, timedelta(seconds=round(left)))

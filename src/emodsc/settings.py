@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
@@ -35,6 +35,7 @@ def _listed(given: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(_check_name)]
+Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 """A list without repeats. One value may stand without brackets."""
 
@@ -81,3 +82,10 @@ def _explain(source: object, place: tuple[str, ...], fault: ErrorDetails) -> str
 
 def _line(source: object, place: tuple[str, ...], message: str) -> str:
     return ": ".join(filter(None, [str(source), ".".join(place), message]))
+
+
+def require_known(place: str, kind: str, names: Iterable[str], known: Iterable[str]) -> None:
+    choices = dict.fromkeys(known)
+    for name in names:
+        if name not in choices:
+            raise ValueError(f"{place}: unknown {kind} `{name}`. {suggest(name, choices)}")

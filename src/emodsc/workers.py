@@ -4,13 +4,18 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import Protocol, TypeVar
 
 from emodsc.errors import EmodscError
+from emodsc.progress import Progress
 
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_BATCH = 400
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -54,3 +59,32 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+class Runner(Protocol):
+    """Yields `work` of each job in order. It is how a flow lends its tasks to the library."""
+
+    def __call__(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
+    ) -> Iterator[Result]: ...
+
+
+def run_in_pool(
+    work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
+) -> Generator[Result, None, None]:
+    """A `Runner`. The first failure cancels what has not started."""
+    with process_pool() as pool:
+        yield from pool.map(work, jobs)
+
+
+def in_batches(
+    run: Runner, work: Callable[[list[Job]], list[Result]], items: list[Job], what: str
+) -> list[Result]:
+    """Return `work` of all the items, which it is given some hundreds at a time."""
+    starts = range(0, len(items), _BATCH)
+    batches = [items[start : start + _BATCH] for start in starts]
+    progress, results = Progress(what, len(items)), []
+    for done in run(work, batches, [f"{what} from {start}" for start in starts]):
+        results += done
+        progress.advance(len(done))
+    return results

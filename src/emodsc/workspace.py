@@ -13,6 +13,10 @@ def store_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("emodsc")
 
 
+def download_folder(corpus: str) -> Path:
+    return store_folder() / "downloads" / corpus
+
+
 def shard_folder(recipe_key: str) -> Path:
     return store_folder() / "shards" / recipe_key
 
@@ -49,6 +53,10 @@ class Workspace:
     @property
     def features(self) -> Path:
         return self.root / "features"
+
+    @property
+    def card(self) -> Path:
+        return self.root / "reports/data-card.html"
 
     def dataset(self, name: str) -> Path:
         return self.root / "data/datasets" / f"{name}.parquet"

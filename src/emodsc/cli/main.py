@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from emodsc.cli import data
 from emodsc.cli.stages import stage
 from emodsc.errors import EmodscError
 
@@ -17,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(stage, name="stage")
+for command in (data.corpora, data.download, data.export):
+    app.command()(command)
 
 
 @app.command()

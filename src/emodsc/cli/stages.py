@@ -1,5 +1,6 @@
 """The commands that dvc.yaml runs."""
 
+from functools import partial
 from pkgutil import resolve_name
 
 import typer
@@ -9,25 +10,25 @@ stage = typer.Typer(help="The stages of dvc.yaml. Run them through DVC.", no_arg
 
 @stage.command()
 def sources() -> None:
-    """Check params.yaml, and digest the audio and the code."""
+    """Check params.yaml, download missing corpora, and digest the audio and the code."""
     from emodsc.config.params import load_params
     from emodsc.pipeline.sources import write_sources
     from emodsc.workspace import Workspace
 
     workspace = Workspace()
-    write_sources(workspace, load_params(workspace.params))
+    write_sources(workspace, load_params(workspace.params), partial(run_flow, "download"))
 
 
 @stage.command()
 def catalog() -> None:
     """Read and check every audio file."""
-    _run_flow("catalog")
+    run_flow("catalog")
 
 
 @stage.command()
 def dataset() -> None:
     """Label, split, balance and audit each data set."""
-    _run_flow("dataset")
+    run_flow("dataset")
 
 
 @stage.command()
@@ -45,7 +46,7 @@ def plan() -> None:
 @stage.command()
 def features() -> None:
     """Trim, augment and extract whatever the store lacks."""
-    _run_flow("features")
+    run_flow("features")
 
 
 @stage.command()
@@ -60,10 +61,21 @@ def evaluate(experiment: str) -> None:
     _run_experiment("emodsc.evaluation.evaluate:evaluate_experiment", experiment)
 
 
-def _run_flow(name: str) -> None:
-    from emodsc_flows.api import run_flow
+@stage.command()
+def card() -> None:
+    """Write the data card."""
+    from emodsc.config.params import load_params
+    from emodsc.report.card import write_card
+    from emodsc.workspace import Workspace
 
-    run_flow(name)
+    workspace = Workspace()
+    write_card(workspace, load_params(workspace.params))
+
+
+def run_flow(name: str, *arguments: object) -> None:
+    from emodsc_flows import api
+
+    api.run_flow(name, *arguments)
 
 
 def _run_experiment(function: str, name: str) -> None:

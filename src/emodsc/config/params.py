@@ -1,6 +1,5 @@
 """params.yaml as a whole, checked before any work starts."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,31 +7,30 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from emodsc.audio.trim import Trim
 from emodsc.augment.base import Transform
+from emodsc.config.corpora import CorpusSettings
 from emodsc.config.experiment import Experiment
 from emodsc.config.yaml_file import read_yaml
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.known import CORPORA
-from emodsc.corpora.options import CorpusOptions
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.errors import EmodscError, suggest
 from emodsc.features.base import Feature
 from emodsc.registry import FEATURES, TRANSFORMS, Registry
-from emodsc.settings import Name, Settings, explained
+from emodsc.settings import Name, explained, require_known
 
 VERSION = 1
 _FILE = "params.yaml"
 
 
-class Params(Settings):
+class Params(CorpusSettings):
     version: int = VERSION
     trim: Trim = Trim()
-    corpora: dict[Name, CorpusOptions] = {}
     datasets: dict[Name, DatasetSettings]
     features: dict[Name, Feature] = {}
     augmentations: dict[Name, Transform] = {}
     experiments: dict[Name, Experiment]
 
-    @field_validator("corpora", "datasets", "experiments", mode="before")
+    @field_validator("datasets", "experiments", mode="before")
     @classmethod
     def _empty_section(cls, given: Any) -> Any:
         return {} if given is None else given
@@ -60,21 +58,23 @@ class Params(Settings):
             raise ValueError("features: `index` names the folder of index files. Choose another.")
         if ORIGINAL in self.augmentations:
             raise ValueError(f"augmentations: `{ORIGINAL}` names the clip itself. Choose another.")
-        for section in ("datasets", "experiments", "features", "augmentations"):
+        for section in ("corpora", "datasets", "experiments", "features", "augmentations"):
             names = list(getattr(self, section))
             if len({name.lower() for name in names}) < len(names):
                 raise ValueError(f"{section}: two names differ only in letter case.")
-        _require("corpora", "corpus", self.corpora, CORPORA)
+        corpora = [*CORPORA, *self.own_names()]
         views = [*self.augmentations, *TRANSFORMS.paths]
         for name, dataset in self.datasets.items():
-            _require(f"datasets.{name}.corpora", "corpus", dataset.corpora, CORPORA)
-            _require(f"datasets.{name}.split.views", "augmentation", dataset.split.views, views)
+            require_known(f"datasets.{name}.corpora", "corpus", dataset.corpora, corpora)
+            require_known(
+                f"datasets.{name}.split.views", "augmentation", dataset.split.views, views
+            )
         for name, experiment in self.experiments.items():
             place = f"experiments.{name}"
-            _require(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
-            _require(f"{place}.augment", "augmentation", experiment.augment, views)
+            require_known(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
+            require_known(f"{place}.augment", "augmentation", experiment.augment, views)
             features = [*self.features, *FEATURES.paths]
-            _require(f"{place}.features", "feature", experiment.inputs, features)
+            require_known(f"{place}.features", "feature", experiment.inputs, features)
             kinds = [FEATURES.describe(self.feature(each))["feature"] for each in experiment.inputs]
             if tuple(kinds) != experiment.model.inputs:
                 raise ValueError(
@@ -93,8 +93,10 @@ class Params(Settings):
         """Return an entry under `features`, or the built-in feature with its defaults."""
         return self.features.get(name) or FEATURES.create({"feature": name})
 
-    def augmentation(self, name: str) -> Transform:
-        return self.augmentations.get(name) or TRANSFORMS.create({"transform": name})
+    def transform(self, view: str) -> Transform | None:
+        if view == ORIGINAL:
+            return None
+        return self.augmentations.get(view) or TRANSFORMS.create({"transform": view})
 
     def views(self, experiment: Experiment) -> tuple[str, ...]:
         return (ORIGINAL, *(self.datasets[experiment.dataset].split.views or experiment.augment))
@@ -106,14 +108,7 @@ class Params(Settings):
 
     def used_corpora(self) -> list[Corpus]:
         names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})
-        return [self.corpora.get(name, CorpusOptions()).applied_to(CORPORA[name]) for name in names]
-
-
-def _require(place: str, kind: str, names: Iterable[str], known: Iterable[str]) -> None:
-    choices = dict.fromkeys(known)
-    for name in names:
-        if name not in choices:
-            raise ValueError(f"{place}: unknown {kind} `{name}`. {suggest(name, choices)}")
+        return [self.corpus(name) for name in names]
 
 
 def check_params(document: Any) -> Params:
@@ -126,3 +121,8 @@ def check_params(document: Any) -> Params:
 
 def load_params(path: Path) -> Params:
     return check_params(read_yaml(path))
+
+
+def load_params_if_any(path: Path) -> CorpusSettings:
+    """For the commands that also work outside a workspace."""
+    return load_params(path) if path.exists() else CorpusSettings()

@@ -30,33 +30,32 @@ def unpacked(archive: Path) -> Path:
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with replacing(folder) as temporary:
-                    unpack(archive, temporary)
+                    unpack(archive, temporary, shown=str(archive))
     return folder
 
 
-def unpack(archive: Path, folder: Path) -> None:
+def unpack(archive: Path, folder: Path, *, shown: str) -> None:
     """Write the archive's plain files under `folder`. Links and devices are never made."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        for name, content in _members(archive):
-            target = folder / _inside(archive, name)
+        for name, content in _members(archive, shown):
+            target = folder / _inside(shown, name)
             target.parent.mkdir(parents=True, exist_ok=True)
             with content, target.open("wb") as file:
                 shutil.copyfileobj(content, file)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         cause = str(error).splitlines()[0].rstrip(":")
         raise EmodscError(
-            f"{archive} is not a whole ZIP or tar archive that can be read ({cause}). "
-            "Get it again, or unpack it yourself."
+            f"{shown} is not a whole ZIP or tar file that can be read ({cause})."
         ) from None
 
 
-def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def _members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
     # Neither library reads past a member's declared size, so the sizes can be believed.
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             files = [member for member in zipped.infolist() if not member.is_dir()]
-            _check_size(archive, len(files), sum(member.file_size for member in files))
+            _check_size(shown, len(files), sum(member.file_size for member in files))
             for file in files:
                 yield file.filename, zipped.open(file)
     else:
@@ -64,23 +63,23 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
             size = 0
             for count, member in enumerate(tarred, 1):
                 size += member.size
-                _check_size(archive, count, size)
+                _check_size(shown, count, size)
                 if member.issym() or member.islnk():
-                    _inside(archive, member.linkname)
+                    _inside(shown, member.linkname)
                 elif member.isfile() and (content := tarred.extractfile(member)):
                     yield member.name, content
 
 
-def _check_size(archive: Path, members: int, size: int) -> None:
+def _check_size(shown: str, members: int, size: int) -> None:
     if members > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
         raise EmodscError(
-            f"{archive} unpacks past the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB or "
+            f"{shown} unpacks past the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB or "
             f"{MAX_MEMBERS:,} files. If you trust it, unpack it yourself."
         )
 
 
-def _inside(archive: Path, name: str) -> PurePosixPath:
+def _inside(shown: str, name: str) -> PurePosixPath:
     path = PurePosixPath(name.replace("\\", "/"))
     if PureWindowsPath(name).anchor or ".." in path.parts:
-        raise EmodscError(f"{archive} is refused: {name!r} points outside its folder.")
+        raise EmodscError(f"{shown} is refused: {name!r} points outside its folder.")
     return path

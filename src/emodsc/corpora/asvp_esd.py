@@ -8,6 +8,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import zenodo
 
 _NAME = re.compile(r"\d{1,4}(?:-\d{1,4}){7,11}")
 _LABELS = {
@@ -57,4 +58,5 @@ ASVP_ESD = Corpus(
     licence="CC BY 4.0; clips from films and the web",
     citation="Landry, He & Xie",
     homepage="https://zenodo.org/records/7132783",
+    source=zenodo(7132783, "ASVP-ESD-Update.zip", 2000),
 )

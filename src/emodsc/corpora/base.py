@@ -1,26 +1,36 @@
 """What every corpus module provides."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath, PurePosixPath
+
+from emodsc.corpora.source import Source
+from emodsc.workspace import Workspace
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
+UNRECOGNISED = "name not recognised"
 
-_SYNONYMS = {
+_SPELLINGS = {
     "angry": "anger",
+    "disgusted": "disgust",
     "fearful": "fear",
     "happy": "happiness",
-    "joy": "happiness",
-    "calm": "neutral",
     "sad": "sadness",
     "surprised": "surprise",
-    "pleasant_surprise": "surprise",
 }
+_MERGED = {"joy": "happiness", "calm": "neutral", "pleasant_surprise": "surprise"}
+
+
+def spelling(label: str) -> str:
+    """Return the noun for an adjective such as `angry`, and any other label as it is."""
+    return _SPELLINGS.get(label, label)
 
 
 def harmonise(source_label: str | None) -> str | None:
     """Return the EmoDSc emotion for a corpus's own label, or None outside the seven."""
-    return source_label if source_label in EMOTIONS else _SYNONYMS.get(source_label or "")
+    label = spelling(source_label or "")
+    return label if label in EMOTIONS else _MERGED.get(label)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +43,7 @@ class ClipLabel:
     language: str | None = None
     source_label: str | None = None
     excluded: str | None = None
+    given_split: str | None = None
 
     @property
     def emotion(self) -> str | None:
@@ -49,13 +60,38 @@ class Corpus:
     citation: str
     homepage: str
     languages: tuple[str, ...] = ("en",)
-    """The languages admitted unless params.yaml chooses others."""
+    """The languages admitted unless params.yaml chooses others. None listed admits all."""
     speakers_of: str | None = None
     """The corpus whose speakers this one uses."""
     absent_speakers: tuple[tuple[str, str], ...] = ()
     """Name and gender of those speakers who have no clips here."""
+    source: Source | None = None
+    shareable: bool = False
+    """Whether its licence allows passing a clip on."""
+    folder: str | None = None
+    """Where it is, if not under data/raw."""
 
     @property
     def family(self) -> str:
         """The name shared by corpora with the same speakers, and the prefix of those speakers."""
         return self.speakers_of or self.name
+
+    def label(self, relative_path: str) -> ClipLabel:
+        label = self.parse(PurePosixPath(relative_path.replace("\\", "/")))
+        return self.admit(label) if label else ClipLabel(excluded=UNRECOGNISED)
+
+    def labels(self, workspace: Workspace, files: Sequence[str]) -> list[ClipLabel]:
+        return [self.label(file) for file in files]
+
+    def admit(self, label: ClipLabel) -> ClipLabel:
+        excluded = label.excluded
+        if not excluded and self.languages and label.language not in (*self.languages, None):
+            excluded = f"other language: {label.language}"
+        speaker = label.speaker and f"{self.family}/{label.speaker}"
+        return replace(label, speaker=speaker, excluded=excluded)
+
+    def count(self, files: Iterable[str]) -> int:
+        """Return how many of the corpus's own files these are, copies and strays aside."""
+        labels = (label for label in map(self.label, files) if label.name)
+        strays = ("copy", "other corpus")
+        return len({each.name for each in labels if not (each.excluded or "").startswith(strays)})

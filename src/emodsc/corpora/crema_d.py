@@ -4,6 +4,8 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.crema_d_files import batches
+from emodsc.corpora.source import Source
 
 _LABELS = {
     "ANG": "anger",
@@ -43,4 +45,11 @@ CREMA_D = Corpus(
     licence="ODbL 1.0, DbCL 1.0",
     citation="Cao et al. 2014, doi:10.1109/TAFFC.2014.2336244",
     homepage="https://github.com/CheyneyComputerScience/CREMA-D",
+    # The repository is 7.5 GB with its video, so the audio comes file by file.
+    source=Source(
+        "https://gitlab.com/cs-cooper-lab/crema-d-mirror/-/raw/main/AudioWAV",
+        megabytes=606,
+        batches=batches,
+    ),
+    shareable=True,
 )

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import zenodo
 
 _LABELS = {
     "w": "anger",
@@ -39,5 +40,7 @@ EMODB = Corpus(
     licence="CC BY 4.0",
     citation="Burkhardt et al. 2005",
     homepage="https://zenodo.org/records/7447302",
+    source=zenodo(7447302, "emodb.zip", 40, "9d21362dbc5676ef3ab4745d83ced0db"),
+    shareable=True,
     languages=("de",),
 )

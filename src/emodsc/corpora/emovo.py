@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
+from emodsc.corpora.source import drive
 
 _LABELS = dict(zip(("rab", "dis", "pau", "gio", "neu", "tri", "sor"), EMOTIONS, strict=True))
 _NAME = re.compile(rf"(?P<emotion>{'|'.join(_LABELS)})-(?P<speaker>[fm][1-3])-[a-z]\d")
@@ -29,5 +30,6 @@ EMOVO = Corpus(
     licence="research; terms unclear",
     citation="Costantini et al. 2014",
     homepage="http://voice.fub.it/activities/corpora/emovo/index.html",
+    source=drive("1SUtaKeA-LYnKaD3qv87Y5wYgihJiNJAo", 300, "Read the owners' terms"),
     languages=("it",),
 )

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import drive
 
 _NAME = re.compile(r"(\d{4})_(\d{6})")
 _LABELS = ("neutral", "angry", "happy", "sad", "surprise")
@@ -34,5 +35,6 @@ ESD = Corpus(
     files=35000,
     licence="research only, after signing a form",
     citation="Zhou, Sisman, Liu & Li 2022",
-    homepage="https://drive.google.com/file/d/1scuFwqh8s7KIYAfZW1Eu6088ZAK2SI-v",
+    homepage="https://github.com/HLTSingapore/Emotional-Speech-Data",
+    source=drive("1scuFwqh8s7KIYAfZW1Eu6088ZAK2SI-v", 2450, "Sign the owners' form"),
 )

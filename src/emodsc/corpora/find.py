@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emodsc.corpora.archives import ARCHIVE_SUFFIXES, unpacked
-from emodsc.corpora.base import Corpus
+from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
 from emodsc.errors import EmodscError
-from emodsc.workspace import Workspace
-
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
+from emodsc.workspace import Workspace, download_folder
 
 
 class AudioFile(NamedTuple):
@@ -23,26 +21,36 @@ class AudioFile(NamedTuple):
     """Where to open it."""
 
 
-def find_copy(workspace: Workspace, name: str) -> Path | None:
-    """Return the user's folder, link or archive for a corpus. `CREMA-D.zip` is `crema_d`."""
-    wanted = [name.lower().replace("-", "_") + suffix for suffix in ("", *ARCHIVE_SUFFIXES)]
+class Copy(NamedTuple):
+    location: Path
+    shown: str
+    downloaded: bool = False
+
+
+def find_copy(workspace: Workspace, corpus: Corpus) -> Copy | None:
+    """Return the user's folder, link or archive, else the download. `CREMA-D.zip` is `crema_d`."""
+    if corpus.folder:
+        folder = workspace.user_file(corpus.folder)
+        return Copy(folder, corpus.folder.rstrip("/")) if folder.exists() else None
+    wanted = [corpus.name.lower().replace("-", "_") + end for end in ("", *ARCHIVE_SUFFIXES)]
     entries = sorted(workspace.raw.iterdir()) if workspace.raw.is_dir() else []
     present = {entry.name.lower().replace("-", "_"): entry for entry in entries}
-    return next((present[each] for each in wanted if each in present), None)
-
-
-def missing_message(corpus: Corpus) -> str:
-    return (
-        f"{corpus.name}: not found. Get it from {corpus.homepage} and put its folder, a link or "
-        f"its archive at data/raw/{corpus.name}, or take it out of `corpora` in params.yaml."
-    )
+    if entry := next((present[each] for each in wanted if each in present), None):
+        return Copy(entry, f"data/raw/{entry.name}")
+    if corpus.source and (folder := download_folder(corpus.name)).exists():
+        return Copy(folder, f"downloads/{corpus.name}", downloaded=True)
+    return None
 
 
 def find_audio(workspace: Workspace, corpus: Corpus) -> list[AudioFile]:
     """List a corpus's audio files, sorted by path."""
-    if (copy := find_copy(workspace, corpus.name)) is None:
-        raise EmodscError(missing_message(corpus))
-    shown = f"data/raw/{copy.name}"
+    if (found_copy := find_copy(workspace, corpus)) is None:
+        place = corpus.folder or f"data/raw/{corpus.name}"
+        download = ", or run `dvc repro` to download it" if corpus.source else ""
+        raise EmodscError(
+            f"{corpus.name}: not found. Put its folder, a link or its archive at {place}{download}."
+        )
+    copy, shown, _ = found_copy
     if not copy.exists():
         raise EmodscError(
             f"{corpus.name}: {shown} is a link to {copy.readlink()}, which does not exist. "

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import Login, Source
 
 _NAME = re.compile(
     r"(?P<speaker>(?P<gender>female|male)[12])_(?P<emotion>angry|anxious|apologetic|assertive"
@@ -31,4 +32,10 @@ JL = Corpus(
     licence="CC0",
     citation="James, Tian & Watson 2018",
     homepage="https://www.kaggle.com/datasets/tli725/jl-corpus",
+    source=Source(
+        "https://www.kaggle.com/api/v1/datasets/download/tli725/jl-corpus",
+        megabytes=1300,
+        login=Login("KAGGLE_USERNAME", "KAGGLE_KEY", "KAGGLE_API_TOKEN", optional=True),
+    ),
+    shareable=True,
 )

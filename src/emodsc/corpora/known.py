@@ -1,12 +1,11 @@
 """The built-in corpora by name."""
 
-from dataclasses import replace
 from os import PathLike
-from pathlib import PurePosixPath
 
 from emodsc.corpora.asvp_esd import ASVP_ESD
-from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.base import ClipLabel
 from emodsc.corpora.crema_d import CREMA_D
+from emodsc.corpora.echothief import ECHOTHIEF
 from emodsc.corpora.emodb import EMODB
 from emodsc.corpora.emovo import EMOVO
 from emodsc.corpora.esd import ESD
@@ -35,11 +34,7 @@ CORPORA = {
         SYNTHETIC,
     )
 }
-UNRECOGNISED = "name not recognised"
-
-
-def family_of(corpus: str) -> str:
-    return CORPORA[corpus].family if corpus in CORPORA else corpus
+DOWNLOADS = {name: each for name, each in CORPORA.items() if each.source} | {"echothief": ECHOTHIEF}
 
 
 def parse_clip(corpus: str, relative_path: str | PathLike[str]) -> ClipLabel:
@@ -49,15 +44,4 @@ def parse_clip(corpus: str, relative_path: str | PathLike[str]) -> ClipLabel:
     """
     if corpus not in CORPORA:
         raise EmodscError(f"Unknown corpus `{corpus}`. {suggest(corpus, CORPORA)}")
-    return label_clip(CORPORA[corpus], str(relative_path))
-
-
-def label_clip(corpus: Corpus, relative_path: str) -> ClipLabel:
-    label = corpus.parse(PurePosixPath(relative_path.replace("\\", "/")))
-    if label is None:
-        return ClipLabel(excluded=UNRECOGNISED)
-    excluded = label.excluded
-    if not excluded and label.language and label.language not in corpus.languages:
-        excluded = f"other language: {label.language}"
-    speaker = label.speaker and f"{corpus.family}/{label.speaker}"
-    return replace(label, speaker=speaker, excluded=excluded)
+    return CORPORA[corpus].label(str(relative_path))

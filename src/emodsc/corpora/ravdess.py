@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import zenodo
 
 _NAME = re.compile(
     r"(?P<modality>0[1-3])-(?P<channel>0[12])-0(?P<emotion>[1-8])(?:-0[12]){3}-(?P<actor>\d\d)"
@@ -39,6 +40,10 @@ RAVDESS = Corpus(
     licence="CC BY-NC-SA 4.0",
     citation="Livingstone & Russo 2018, doi:10.1371/journal.pone.0196391",
     homepage="https://zenodo.org/records/1188976",
+    source=zenodo(
+        1188976, "Audio_Speech_Actors_01-24.zip", 208, "bc696df654c87fed845eb13823edef8a"
+    ),
+    shareable=True,
 )
 RAVDESS_SONG = replace(
     RAVDESS,
@@ -46,6 +51,7 @@ RAVDESS_SONG = replace(
     parse=partial(parse, channel="02"),
     example="03-02-05-01-02-01-12.wav",
     files=1012,
+    source=zenodo(1188976, "Audio_Song_Actors_01-24.zip", 230, "5411230427d67a21e18aa4d466e6d1b9"),
     speakers_of="ravdess",
     absent_speakers=(("18", "female"),),
 )

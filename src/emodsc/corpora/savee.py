@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
+from emodsc.corpora.source import Login, Source
 
 _LABELS = dict(zip(("a", "d", "f", "h", "n", "sa", "su"), EMOTIONS, strict=True))
 _NAME = re.compile(rf"(dc|je|jk|kl)_({'|'.join(_LABELS)})(\d\d)")
@@ -32,4 +33,10 @@ SAVEE = Corpus(
     licence="research only, after registration",
     citation="Haq & Jackson 2010",
     homepage="http://kahlan.eps.surrey.ac.uk/savee/",
+    source=Source(
+        "http://kahlan.eps.surrey.ac.uk/savee/Data/Zip/AudioData.zip",
+        megabytes=150,
+        terms="Register",
+        login=Login("SAVEE_USERNAME", "SAVEE_PASSWORD"),
+    ),
 )

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import Source
 
 # One of OAF's files begins `OA_`.
 _NAME = re.compile(r"([oy]a)f?_([a-z]+)_(angry|disgust|fear|happy|neutral|sad|ps)")
@@ -31,4 +32,10 @@ TESS = Corpus(
     licence="CC BY-NC 4.0",
     citation="Pichora-Fuller & Dupuis 2020, doi:10.5683/SP2/E8H2MF",
     homepage="https://doi.org/10.5683/SP2/E8H2MF",
+    source=Source(
+        "https://borealisdata.ca/api/access/dataset/:persistentId/"
+        "?persistentId=doi:10.5683/SP2/E8H2MF",
+        megabytes=280,
+    ),
+    shareable=True,
 )

@@ -13,9 +13,9 @@ _APART = {
 }
 _KEYS = {
     "recording": ["clip_id"],
-    "audio": ["audio_hash"],
+    "audio": ["take"],
     "speaker": ["speaker"],
-    "view": ["audio_hash", "view"],
+    "view": ["take", "view"],
 }
 
 
@@ -40,5 +40,9 @@ def audit(name: str, rows: pl.DataFrame, by: str) -> None:
                 f"Data set {name} fails the leakage audit: the same {kind} is in "
                 f"{' and '.join(first['splits'])} of fold {first['fold']} ({example}; "
                 f"{shared.height:,} in all). Scores from it would be too high. "
-                "Check its `split`, and rebuild it with `dvc repro --force dataset`."
+                "Check its `split`, and run `dvc repro`."
             )
+
+
+def kept_apart(by: str) -> tuple[str, ...]:
+    return _APART[by]

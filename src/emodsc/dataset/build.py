@@ -4,15 +4,16 @@ import polars as pl
 
 from emodsc.dataset.audit import audit
 from emodsc.dataset.balance import listed_clips, undersample
+from emodsc.dataset.catalog import usable
 from emodsc.dataset.dataset import Dataset
-from emodsc.dataset.duplicates import duplicate_reason
+from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.labels import labelled, map_labels
 from emodsc.dataset.settings import Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
 from emodsc.settings import explained
 from emodsc.workspace import Workspace
 
-_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "audio_hash")
+_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "take")
 
 
 def build_dataset(
@@ -20,13 +21,14 @@ def build_dataset(
 ) -> Dataset:
     notes: list[str] = []
     with explained("params.yaml", "datasets", name):
-        usable = catalog.filter(
-            pl.col("corpus").is_in(settings.corpora), pl.col("excluded").is_null()
-        )
-        label_map = map_labels(usable, settings)
-        if empty := [corpus for corpus in settings.corpora if corpus not in label_map]:
+        absent = sorted(set(settings.corpora) - set(catalog["corpus"].unique()))
+        if len(absent) == len(settings.corpora):
+            raise ValueError("none of its corpora is at hand. `emodsc corpora` says what to do.")
+        clips = usable(catalog).filter(pl.col("corpus").is_in(settings.corpora))
+        label_map = map_labels(clips, settings, notes)
+        if empty := [name for name in settings.corpora if name not in (*label_map, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
-        clips = _without_duplicates(labelled(usable, label_map), notes)
+        clips = _without_duplicates(labelled(clips, label_map), notes)
         rows = _split_and_balance(clips, settings, workspace, notes)
         classes = rows["label"].unique().sort().to_list()
         if len(classes) < 2:
@@ -39,6 +41,7 @@ def build_dataset(
         rows=rows,
         classes=rows["label"].unique().sort().to_list(),
         corpora=sorted(label_map),
+        absent=absent,
         label_map=label_map,
         split_by=settings.split.by,
         protocol=settings.split.protocol,
@@ -49,7 +52,7 @@ def build_dataset(
 
 def _without_duplicates(clips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """The catalog has dealt with duplicates inside each corpus. These lie in two."""
-    kept = clips.filter(duplicate_reason("label").is_null())
+    kept = usable(with_duplicate_reasons(clips, "label")).sort("clip_id")
     if lost := clips.height - kept.height:
         notes.append(f"{lost:,} clips are left out because another corpus has the same audio.")
     return kept
@@ -87,7 +90,7 @@ def _with_trainable_classes(rows: pl.DataFrame, split: Split, notes: list[str]) 
     """No model can name a class that it never trained on."""
     trained = (pl.col("split") == "train").any().over("fold", "label")
     for fold, label in rows.filter(~trained).select("fold", "label").unique().sort(pl.all()).rows():
-        if split.by != "corpus" and not split.test_only:
+        if split.by != "corpus" and not split.fixed_tests:
             raise ValueError(
                 f"no clip of `{label}` is left for training in fold {fold}: too few speakers have "
                 "it. Leave it out with `labels`, or change `split`."

@@ -17,6 +17,8 @@ class Dataset:
     rows: pl.DataFrame
     classes: list[str]
     corpora: list[str]
+    absent: list[str]
+    """Corpora that were asked for, and wait for the user to accept terms or log in."""
     label_map: LabelMap
     split_by: str
     protocol: str
@@ -32,9 +34,16 @@ class Dataset:
         rows, facts = read_frame(path, VERSION)
         return cls(rows, **facts)
 
+    @property
+    def corpora_in(self) -> str:
+        return f"{len(self.corpora)} of {len(self.corpora) + len(self.absent)}"
+
     def summary(self) -> str:
         first = self.rows.filter(fold=0)
         counts = [f"{first.filter(split=s).height:,} {s}" for s in ("train", "validation", "test")]
         folds = self.rows["fold"].n_unique()
         where = f" in the first of {folds} folds" if folds > 1 else ""
-        return f"{len(self.classes)} classes; {', '.join(counts)}{where}; {self.protocol}"
+        return (
+            f"{self.corpora_in} corpora; {len(self.classes)} classes; "
+            f"{', '.join(counts)}{where}; {self.protocol}"
+        )

@@ -1,16 +1,25 @@
-"""What becomes of clips with identical audio."""
+"""What becomes of clips that are the same take."""
 
 import polars as pl
 
+from emodsc.corpora.known import CORPORA
 
-def duplicate_reason(label: str) -> pl.Expr:
-    """Give the reason to leave each clip out, or null: one label keeps one, two keep none."""
-    first = pl.col("clip_id").min().over("audio_hash")
-    last = pl.col("clip_id").max().over("audio_hash")
-    other = pl.when(pl.col("clip_id") == first).then(last).otherwise(first)
-    return (
-        pl.when(pl.col(label).n_unique().over("audio_hash") > 1)
+
+def with_duplicate_reasons(clips: pl.DataFrame, label: str, *within: str) -> pl.DataFrame:
+    """Set `excluded`: of a take with one label the best copy stays, and with two labels none."""
+    take, clip = ("take", *within), pl.col("clip_id")
+    lossy = pl.col("path").str.contains(r"(?i)\.(mp3|ogg|opus)$")
+    # The owners' copy has the true speaker.
+    preference = [~pl.col("corpus").is_in(list(CORPORA)), lossy, -pl.col("sample_rate"), clip]
+    first, last = clip.first().over(take), clip.last().over(take)
+    other = pl.when(clip == first).then(last).otherwise(first)
+    identical = pl.col("audio_hash") == pl.col("audio_hash").first().over(take)
+    return clips.sort(preference).with_columns(
+        excluded=pl.when(pl.col(label).n_unique().over(take) > 1)
         .then("conflicting labels: the same audio as " + other)
-        .when(pl.col("clip_id") != first)
+        .when(clip == first)
+        .then(None)
+        .when(identical)
         .then("duplicate: the same audio as " + first)
+        .otherwise("near-duplicate: the same take as " + first)
     )

@@ -3,19 +3,20 @@
 import polars as pl
 
 from emodsc.corpora.base import EMOTIONS, harmonise
-from emodsc.corpora.known import family_of
+from emodsc.corpora.known import CORPORA
+from emodsc.dataset.catalog import families, usable
 from emodsc.dataset.dataset import LabelMap
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.errors import suggest
 
 
-def map_labels(clips: pl.DataFrame, settings: DatasetSettings) -> LabelMap:
+def map_labels(clips: pl.DataFrame, settings: DatasetSettings, notes: list[str]) -> LabelMap:
     found = clips.select("corpus", "source_label", "emotion").unique().sort(pl.all()).rows()
     scheme = settings.labels
     if scheme == "emodsc":
         scheme = EMOTIONS
     elif scheme == "own":
-        if len({family_of(corpus) for corpus in settings.corpora}) > 1:
+        if len(set(families(clips).values())) > 1:
             raise ValueError(
                 "`labels: own` suits one corpus, since corpora name the same emotion differently. "
                 "Give `emodsc`, or a mapping."
@@ -32,6 +33,15 @@ def map_labels(clips: pl.DataFrame, settings: DatasetSettings) -> LabelMap:
     for corpus, own, emotion in found:
         if label := classes.get(own, classes.get(emotion)):
             label_map.setdefault(corpus, {})[own] = label
+        elif corpus not in CORPORA and own not in classes:
+            example = clips.filter(corpus=corpus, source_label=own)["clip_id"][0]
+            if settings.labels == "emodsc":
+                raise ValueError(
+                    f"{example} has the label `{own}`, which is none of the seven emotions. "
+                    f"{suggest(own, EMOTIONS)} Mend it, rename it under `corpora.{corpus}.labels` "
+                    "(to null to leave it out), or set `labels: own`."
+                )
+            notes.append(f"`labels` leaves out the label `{own}`, as of {example}.")
     return label_map
 
 
@@ -42,5 +52,4 @@ def labelled(catalog: pl.DataFrame, label_map: LabelMap) -> pl.DataFrame:
         schema=dict.fromkeys(["corpus", "source_label", "label"], pl.String),
         orient="row",
     )
-    usable = catalog.filter(pl.col("excluded").is_null())
-    return usable.join(pairs, on=["corpus", "source_label"], maintain_order="left")
+    return usable(catalog).join(pairs, on=["corpus", "source_label"], maintain_order="left")

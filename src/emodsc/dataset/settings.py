@@ -1,16 +1,14 @@
 """An entry under `datasets` in params.yaml."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from emodsc.settings import Name, Settings, Several
+from emodsc.settings import Name, Settings, Several, Text
 
 ORIGINAL = "original"
 """The name of the view that is the clip itself."""
 MAX_FOLDS = 1000
-
-Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 
 
 class Balance(Settings):
@@ -38,6 +36,8 @@ class Split(Settings):
     validation_speakers: tuple[Several[Text], ...] = ()
     train_only: Several[Name] = ()
     test_only: Several[Name] = ()
+    given: Several[Name] = ()
+    """Corpora that bring their own split, in a `split` column or field."""
     views: Several[Name] = ()
 
     @field_validator("test_speakers", "validation_speakers", mode="before")
@@ -57,7 +57,7 @@ class Split(Settings):
     @model_validator(mode="after")
     def _check(self) -> "Split":
         listed, validated = self.test_speakers, self.validation_speakers
-        chooses_test = self.test or self.folds or listed or self.test_only or self.by == "corpus"
+        chooses_test = any([self.test, self.folds, listed, self.fixed_tests, self.by == "corpus"])
         faults = {
             "`test` and `validation` leave nothing to train on.": self.test + self.validation >= 1,
             "nothing is left to test on. Raise `test`.": not chooses_test,
@@ -78,6 +78,10 @@ class Split(Settings):
         if fault := next((message for message, found in faults.items() if found), None):
             raise ValueError(fault)
         return self
+
+    @property
+    def fixed_tests(self) -> bool:
+        return bool(self.test_only or self.given)
 
     @property
     def protocol(self) -> str:
@@ -116,7 +120,7 @@ class DatasetSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "DatasetSettings":
-        for name in (*self.split.train_only, *self.split.test_only):
+        for name in (*self.split.train_only, *self.split.test_only, *self.split.given):
             if name not in self.corpora:
                 raise ValueError(f"`split` names `{name}`, which is not in `corpora`.")
         return self

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from emodsc.corpora.known import family_of
 from emodsc.dataset import speakers
 from emodsc.dataset.balance import shuffled_place
+from emodsc.dataset.catalog import families
 from emodsc.dataset.settings import ORIGINAL, Split
 
 _SPEAKERS_FOR_THREE_SPLITS = 3
@@ -12,31 +12,40 @@ _SPEAKERS_FOR_THREE_SPLITS = 3
 
 def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataFrame:
     """Return the clips once for each fold, with `fold` and `split`; by view, once for each view."""
-    families = {corpus: family_of(corpus) for corpus in clips["corpus"].unique()}
-    clips = clips.with_columns(family=pl.col("corpus").replace_strict(families))
-    fixed = _fixed_families(split)
+    family_of = families(clips)
+    clips = clips.with_columns(family=pl.col("corpus").replace_strict(family_of))
+    clips = clips.with_columns(fixed=_fixed_split(clips, split, family_of))
     if split.by == "view":
         clips = clips.join(pl.DataFrame({"view": [ORIGINAL, *split.views]}), how="cross")
-    free = clips.filter(~pl.col("family").is_in(list(fixed)))
+    free = clips.filter(pl.col("fixed").is_null())
     if split.by == "speaker":
+        _require_speakers(clips.filter(pl.col("corpus").is_in(split.given)))
         folds = _by_speaker(free, split, notes)
     elif split.by == "corpus":
         folds = _by_corpus(free, split)
     else:
-        clips, folds = _within_classes(clips, split, list(fixed))
-    given = pl.col("family").replace_strict(fixed, default=None, return_dtype=pl.String)
+        clips, folds = _within_classes(clips, split)
     return pl.concat(
-        clips.with_columns(fold=pl.lit(number, pl.Int32), split=given.fill_null(fold))
+        clips.with_columns(fold=pl.lit(number, pl.Int32), split=pl.col("fixed").fill_null(fold))
         for number, fold in enumerate(folds)
     )
 
 
-def _fixed_families(split: Split) -> dict[str, str]:
-    fixed = {family_of(corpus): "train" for corpus in split.train_only}
+def _fixed_split(clips: pl.DataFrame, split: Split, family_of: dict[str, str]) -> pl.Expr:
+    """Give the split of each clip that is not to be dealt, and null for the others."""
+    fixed = {family_of.get(corpus, corpus): "train" for corpus in split.train_only}
     for corpus in split.test_only:
-        if fixed.setdefault(family_of(corpus), "test") != "test":
+        if fixed.setdefault(family_of.get(corpus, corpus), "test") != "test":
             raise ValueError(f"split: the speakers of {corpus} are both train_only and test_only.")
-    return fixed
+    is_given, given = pl.col("corpus").is_in(split.given), pl.col("given_split")
+    valid = given.is_in(["train", "validation", "test"]).fill_null(False)
+    if (bad := clips.filter(is_given & ~valid)).height:
+        raise ValueError(
+            f"split.given: the split of {bad['clip_id'][0]} is `{bad['given_split'][0] or ''}`. "
+            "Give train, validation or test."
+        )
+    marked = pl.col("family").replace_strict(fixed, default=None, return_dtype=pl.String)
+    return pl.when(is_given).then(given).otherwise(marked)
 
 
 def _choose(test: pl.Expr, validation: pl.Expr) -> pl.Expr:
@@ -48,13 +57,17 @@ def _spoken_by(names: list[str]) -> pl.Expr:
     return pl.col("speaker").is_in(pl.Series(names, dtype=pl.String).implode())
 
 
-def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.Expr]:
+def _require_speakers(clips: pl.DataFrame) -> None:
     if (unnamed := clips.filter(pl.col("speaker").is_null())).height:
         corpus = unnamed["corpus"][0]
         raise ValueError(
             f"{corpus} does not name its speakers, so it cannot be split by speaker. Set "
             f"`split.train_only: [{corpus}]`, or `split.by: recording` to allow shared speakers."
         )
+
+
+def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.Expr]:
+    _require_speakers(clips)
     rosters = speakers.make_rosters(clips, split.seed)
     large = {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
     present = set(clips["speaker"])
@@ -76,7 +89,7 @@ def _too_few(rosters: speakers.Rosters, split: Split) -> speakers.Rosters:
     """Return what can be dealt when no family has three speakers."""
     pairs = {family: roster for family, roster in rosters.items() if len(roster) == 2}
     wants_test = split.test or split.folds
-    if rosters and ((split.validation and wants_test) or not (pairs or split.test_only)):
+    if rosters and ((split.validation and wants_test) or not (pairs or split.fixed_tests)):
         counts = ", ".join(f"{family} has {len(roster)}" for family, roster in rosters.items())
         raise ValueError(
             f"too few speakers to keep training, validation and test apart ({counts}). Add a "
@@ -99,12 +112,10 @@ def _by_corpus(clips: pl.DataFrame, split: Split) -> list[pl.Expr]:
     return folds
 
 
-def _within_classes(
-    clips: pl.DataFrame, split: Split, fixed: list[str]
-) -> tuple[pl.DataFrame, list[pl.Expr]]:
+def _within_classes(clips: pl.DataFrame, split: Split) -> tuple[pl.DataFrame, list[pl.Expr]]:
     """Shuffle the recordings, or the views, of each class and cut them, as the papers do."""
     keys = clips["clip_id"] + "#" + clips["view"] if split.by == "view" else clips["clip_id"]
-    group = ("label", pl.col("family").is_in(fixed))
+    group = ("label", pl.col("fixed").is_null())
     clips = clips.with_columns(place=shuffled_place(keys, "split", split.seed)).with_columns(
         place=pl.col("place").rank("ordinal").over(group).cast(pl.Int64) - 1,
         size=pl.len().over(group).cast(pl.Int64),

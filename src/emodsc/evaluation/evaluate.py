@@ -37,6 +37,7 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
         "version": VERSION,
         "protocol": dataset.protocol,
         "corpora": ", ".join(dataset.corpora),
+        "corpora_in": dataset.corpora_in,
     }
     for split in _SPLITS:
         if scores := _report(folder / split, predictions.filter(split=split), saved.classes):

@@ -1,33 +1,49 @@
-"""The `features` stage, apart from running its jobs: which shards are missing, and the links."""
+"""The `features` stage: compute the shards that the store lacks, and link all into features/."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from emodsc.dataset.catalog import read_catalog
+from emodsc.config.params import Params
+from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.errors import EmodscError, require_version
 from emodsc.files import link, read_json
+from emodsc.pipeline.locations import locate_clips
 from emodsc.pipeline.plan import VERSION
+from emodsc.progress import Progress
 from emodsc.store.checksum import stem_of
 from emodsc.store.chunks import chunks
 from emodsc.store.index import Input, write_index
-from emodsc.store.job import Order
+from emodsc.store.job import Order, run_job
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
 from emodsc.store.shelf import Shelf, shard_stem
 from emodsc.store.upkeep import discard
+from emodsc.workers import Runner
 from emodsc.workspace import Workspace
 
+log = logging.getLogger(__name__)
 
-class FeatureBuild:
-    """Call `jobs`, pass the shards that they write to `add`, then call `publish`."""
 
-    def __init__(self, workspace: Workspace, locations: dict[str, str]) -> None:
-        """`locations` says where to open each of the catalog's paths."""
-        self._workspace, self._locations = workspace, locations
+def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
+    """Return the number of rows that had to be computed."""
+    build = _Build(workspace, params)
+    jobs = build.jobs()
+    sizes = [sum(len(order.clips) for order in job) for job in jobs]
+    progress, computed = Progress("features", sum(sizes)), 0
+    for size, done in zip(sizes, run(run_job, jobs, [job[0].stem for job in jobs]), strict=True):
+        build.add(done.shards)
+        computed += done.computed_rows
+        progress.advance(size)
+    log.info("features: %s shards, %s rows computed", f"{build.publish():,}", f"{computed:,}")
+    return computed
+
+
+class _Build:
+    def __init__(self, workspace: Workspace, params: Params) -> None:
+        self._workspace, self._params = workspace, params
         plan = read_json(workspace.plan)
         require_version(workspace.plan, plan["version"], VERSION)
         self._experiments: dict[str, Any] = plan["experiments"]
@@ -67,13 +83,10 @@ class FeatureBuild:
     def _chunks(self) -> Iterator[tuple[str, dict[str, tuple[Clip, ...]]]]:
         """Yield each chunk's corpus, and its clips in each data set's label scheme."""
         schemes = {n: Dataset.read(self._workspace.dataset(n)).label_map for n in self._needs}
-        usable = read_catalog(self._workspace.catalog).filter(pl.col("excluded").is_null())
-        for rows in usable.sort("corpus", "speaker", "clip_id").partition_by("corpus"):
+        catalog = usable(read_catalog(self._workspace.catalog))
+        for rows in catalog.sort("corpus", "speaker", "clip_id").partition_by("corpus"):
             corpus, labels = rows["corpus"][0], rows["source_label"].to_list()
-            clips = [
-                Clip(clip_id, audio_hash, self._locations.get(path, path))
-                for clip_id, audio_hash, path in rows["clip_id", "audio_hash", "path"].rows()
-            ]
+            clips = locate_clips(self._workspace, self._params, rows)
             for run in chunks(rows["clip_id"].to_list(), rows["duration"].to_list()):
                 pairs = list(zip(clips[run], labels[run], strict=True))
                 subsets = {

@@ -3,7 +3,6 @@
 from typing import Any
 
 from emodsc.config.params import Params
-from emodsc.dataset.settings import ORIGINAL
 from emodsc.store.recipe import Recipe
 
 VERSION = 1
@@ -16,8 +15,7 @@ def make_plan(params: Params) -> dict[str, Any]:
         for feature in experiment.inputs:
             keys = []
             for view in params.views(experiment):
-                transform = None if view == ORIGINAL else params.augmentation(view)
-                recipe = Recipe(params.trim, params.feature(feature), view, transform)
+                recipe = Recipe(params.trim, params.feature(feature), view, params.transform(view))
                 recipes[recipe.key] = recipe.describe()
                 keys.append(recipe.key)
             inputs.append({"name": feature, "recipes": keys})

@@ -1,14 +1,19 @@
 """The `sources` stage: a digest of all that DVC cannot see, in a file for each later stage."""
 
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from emodsc.code_digest import code_digest
 from emodsc.config.params import Params
 from emodsc.corpora.base import Corpus
-from emodsc.corpora.find import find_audio, find_copy, missing_message
+from emodsc.corpora.find import find_audio, find_copy
+from emodsc.corpora.own import OwnCorpus
 from emodsc.corpora.synthetic import SYNTHETIC
+from emodsc.download.record import read_record
+from emodsc.download.state import included, to_fetch, waiting_for
 from emodsc.errors import EmodscError
 from emodsc.files import file_digest, replacing, write_json
 from emodsc.hashing import digest
@@ -16,16 +21,24 @@ from emodsc.pipeline.plan import make_plan
 from emodsc.store.upkeep import adopt_shards
 from emodsc.workspace import Workspace
 
+log = logging.getLogger(__name__)
 
-def write_sources(workspace: Workspace, params: Params) -> None:
+
+def write_sources(
+    workspace: Workspace, params: Params, download: Callable[[list[str]], None]
+) -> None:
     adopt_shards(workspace)
-    corpora = params.used_corpora()
-    _require_corpora(workspace, corpora)
+    corpora = _gather(workspace, params.used_corpora(), download)
     tables = sorted({each.balance.clips for each in params.datasets.values() if each.balance.clips})
-    digests = {
+    digests: dict[str, dict[str, Any]] = {
         "catalog": {
-            "code": code_digest("emodsc.dataset.catalog", "emodsc.corpora.options"),
+            "code": code_digest("emodsc.dataset.cataloguing", "emodsc.config.corpora"),
+            "trim": params.trim.model_dump(mode="json"),
             "audio": {corpus.name: _audio_digest(workspace, corpus) for corpus in corpora},
+        },
+        "card": {
+            "code": code_digest("emodsc.report.card"),
+            "credits": digest([(each.licence, each.citation, each.shareable) for each in corpora]),
         },
         "dataset": {
             "code": code_digest("emodsc.dataset.build"),
@@ -42,20 +55,42 @@ def write_sources(workspace: Workspace, params: Params) -> None:
         write_json(workspace.sources / f"{stage}.json", content)
 
 
-def _require_corpora(workspace: Workspace, corpora: Iterable[Corpus]) -> None:
-    missing = [corpus for corpus in corpora if not find_copy(workspace, corpus.name)]
-    if real := [corpus for corpus in missing if corpus.name != SYNTHETIC.name]:
-        raise EmodscError("\n".join(map(missing_message, real)))
-    if missing:
+def _gather(
+    workspace: Workspace, asked: list[Corpus], download: Callable[[list[str]], None]
+) -> list[Corpus]:
+    """Fetch or generate what is missing, and return the corpora that are in."""
+    if missing := to_fetch(workspace, asked):
+        download([corpus.name for corpus in missing])
+    if any(each.name == SYNTHETIC.name and not find_copy(workspace, each) for each in asked):
         from emodsc.corpora.voices import generate
 
         with replacing(workspace.raw / SYNTHETIC.name) as folder:
             generate(folder)
+    corpora = included(workspace, asked)
+    steps = [
+        f"{each.name}: {waiting_for(workspace, each)}" for each in asked if each not in corpora
+    ]
+    if not corpora:
+        raise EmodscError("\n".join(["None of the corpora is at hand.", *steps]))
+    if steps:
+        heading = f"{len(corpora)} of {len(asked)} corpora are in. The run goes on without these:"
+        log.warning("%s", "\n".join([heading, *steps]))
+    return corpora
 
 
 def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
-    files = [(file.path, *_state(file.location)) for file in find_audio(workspace, corpus)]
-    return digest(corpus.languages, files)
+    files = find_audio(workspace, corpus)
+    copy = find_copy(workspace, corpus)
+    if copy and copy.downloaded and len(files) < len(read_record(corpus.name)):
+        raise EmodscError(
+            f"{corpus.name}: files have gone from its download. "
+            f"Delete {copy.location}, and it will be downloaded again."
+        )
+    options: list[Any] = [corpus.languages, corpus.family]
+    if isinstance(corpus, OwnCorpus):
+        table = corpus.options.table
+        options += [corpus.options.model_dump(), table and file_digest(workspace.user_file(table))]
+    return digest(options, [(file.path, *_state(file.location)) for file in files])
 
 
 def _state(location: str | Path) -> tuple[int, ...]:

@@ -1,0 +1,85 @@
+"""The commands about corpora and data sets."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emodsc.cli.stages import run_flow
+from emodsc.errors import EmodscError
+
+
+def corpora(
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check downloads against their recorded hashes.")
+    ] = False,
+) -> None:
+    """Show each corpus's state, counts, licence and citation, and what to do if it is missing."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from emodsc.config.params import load_params_if_any
+    from emodsc.corpora.known import DOWNLOADS
+    from emodsc.download.overview import overview
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    params = load_params_if_any(workspace.params)
+    table = Table("Corpus", "State", "Files", "Licence", "Cite", box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    steps, faulty = [], False
+    for corpus in map(params.corpus, [*DOWNLOADS, *params.own_names()]):
+        seen = overview(workspace, corpus, verify=verify)
+        files = f"{seen.files:,}" + (f"/{corpus.files:,}" if corpus.files else "")
+        table.add_row(corpus.name, seen.state, files, corpus.licence, corpus.citation)
+        steps += [f"{corpus.name}: {seen.next_step}"] if seen.next_step else []
+        faulty |= seen.state == "faulty"
+    Console(markup=False, emoji=False, highlight=False).print(table)
+    print("", *steps, sep="\n")
+    raise typer.Exit(int(faulty))
+
+
+def download(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="By default, those that params.yaml uses.")
+    ] = None,
+) -> None:
+    """Fetch corpora into the store. `dvc repro` does this by itself."""
+    from emodsc.config.params import load_params, load_params_if_any
+    from emodsc.download.state import refusal_mark, to_fetch, waiting_for
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    if names:
+        asked = list(map(load_params_if_any(workspace.params).corpus, names))
+    else:
+        asked = load_params(workspace.params).used_corpora()
+    for corpus in asked:
+        refusal_mark(corpus).unlink(missing_ok=True)
+    if missing := to_fetch(workspace, asked):
+        run_flow("download", [corpus.name for corpus in missing])
+    if steps := [
+        f"{each.name}: {step}" for each in asked if (step := waiting_for(workspace, each))
+    ]:
+        raise EmodscError("\n".join(["Not downloaded:", *steps]))
+    print("Nothing is left to download.")
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(help="The folder to make.")],
+    dataset: Annotated[str, typer.Option(help="An entry under `datasets`.")] = "main",
+    fold: int = 0,
+    sample_rate: Annotated[
+        int | None, typer.Option(min=4000, max=384_000, help="By default, each clip's own.")
+    ] = None,
+) -> None:
+    """Write a data set as trimmed audio for Hugging Face datasets, Lhotse and audformat."""
+    from emodsc.config.params import load_params
+    from emodsc.export.export import export_dataset
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    params = load_params(workspace.params)
+    count = export_dataset(workspace, params, dataset, folder, fold, sample_rate)
+    print(f"Wrote {count:,} clips to {folder}. Its README.md gives their licences.")

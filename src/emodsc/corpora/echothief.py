@@ -1,0 +1,18 @@
+"""EchoThief: impulse responses of North American spaces. Not speech, but fetched like a corpus."""
+
+from emodsc.corpora.base import ClipLabel, Corpus
+from emodsc.corpora.source import Source
+
+ECHOTHIEF = Corpus(
+    name="echothief",
+    parse=lambda path: ClipLabel(name="/".join(path.parts[-2:])),
+    example="any .wav file",
+    files=115,
+    licence="free to convolve with, not to pass on",
+    citation="EchoThief Impulse Response Library",
+    homepage="http://www.echothief.com/",
+    source=Source(
+        "http://www.echothief.com/wp-content/uploads/2016/06/EchoThiefImpulseResponseLibrary.zip",
+        megabytes=50,
+    ),
+)

@@ -1,0 +1,130 @@
+"""Making the catalog: list, measure, and find the duplicates."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import polars as pl
+
+from emodsc.audio.read import LFS_POINTER
+from emodsc.audio.trim import Trim
+from emodsc.corpora.base import UNRECOGNISED, ClipLabel, Corpus
+from emodsc.corpora.find import AudioFile, find_audio
+from emodsc.dataset.catalog import exclusion_kind, usable
+from emodsc.dataset.duplicates import with_duplicate_reasons
+from emodsc.dataset.inspect import Measures, inspect_files
+from emodsc.dataset.near_duplicates import candidate_pairs, compare_files, group_takes
+from emodsc.errors import EmodscError
+from emodsc.workers import Runner, in_batches
+from emodsc.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_Listing = list[tuple[AudioFile, ClipLabel]]
+_LABEL_FIELDS = ("name", "speaker", "gender", "language", "source_label", "emotion", "given_split")
+_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("corpus", "path", "relative", *_LABEL_FIELDS, "excluded"), pl.String()),
+        "duration": pl.Float64(),
+        "sample_rate": pl.Int32(),
+        "audio_hash": pl.String(),
+        **dict.fromkeys(("trimmed_duration", "level_dbfs", "clipped"), pl.Float64()),
+    }
+)
+
+
+def make_catalog(
+    workspace: Workspace, corpora: Sequence[Corpus], trim: Trim, run: Runner
+) -> pl.DataFrame:
+    listings = [_list(workspace, corpus) for corpus in corpora]
+    files = [file.location for each in listings for file, label in each if not label.excluded]
+    results = in_batches(run, partial(inspect_files, trim=trim), files, "reading files")
+    measured = dict(zip(files, results, strict=True))
+    rows = pl.concat(
+        _rows(corpus, listing, measured) for corpus, listing in zip(corpora, listings, strict=True)
+    ).with_columns(take=pl.col("audio_hash").replace(_takes(measured, run)))
+    unique = with_duplicate_reasons(usable(rows), "source_label", "corpus")
+    catalog = pl.concat([unique, rows.drop_nulls("excluded")]).sort("clip_id")
+    for corpus in corpora:
+        log.info("%s", _summary(corpus, catalog.filter(corpus=corpus.name)))
+    return catalog
+
+
+def _list(workspace: Workspace, corpus: Corpus) -> _Listing:
+    files = find_audio(workspace, corpus)
+    labels = corpus.labels(workspace, [file.relative for file in files])
+    if all(label.excluded for label in labels):
+        reason = labels[0].excluded
+        expected = f" Names in this corpus look like {corpus.example}."
+        raise EmodscError(
+            f"{corpus.name}: none of its {len(files):,} files can be used (first: {files[0].path}, "
+            f"{reason}).{expected if reason == UNRECOGNISED else ''}"
+        )
+    return list(zip(files, labels, strict=True))
+
+
+def _takes(measured: Mapping[str, Measures], run: Runner) -> dict[str, str]:
+    """Map the audio hash of each near-duplicate to one that stands for its take."""
+    found = {
+        m.audio_hash: (file, m.fingerprint or b"") for file, m in measured.items() if m.audio_hash
+    }
+    hashes = sorted(found)
+    pairs = [(hashes[a], hashes[b]) for a, b in candidate_pairs([found[h][1] for h in hashes])]
+    files = [(found[a][0], found[b][0]) for a, b in pairs]
+    alike = in_batches(run, compare_files, files, "comparing close clips")
+    return group_takes(pair for pair, same in zip(pairs, alike, strict=True) if same)
+
+
+def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[str, Measures]) -> pl.DataFrame:
+    rows = pl.DataFrame(
+        [
+            (corpus.name, file.path, file.relative)
+            + tuple(getattr(label, field) for field in _LABEL_FIELDS)
+            + (Measures(label.excluded) if label.excluded else measured[file.location])[:-1]
+            for file, label in listing
+        ],
+        schema=_SCHEMA,
+        orient="row",
+    )
+    _require_most_readable(corpus, rows.filter([not label.excluded for _, label in listing]))
+    return _with_clip_ids(rows)
+
+
+def _require_most_readable(corpus: Corpus, opened: pl.DataFrame) -> None:
+    if (pointers := opened.filter(excluded=LFS_POINTER)).height:
+        otherwise = ", or remove it and it will be downloaded" if corpus.source else ""
+        raise EmodscError(
+            f"{corpus.name}: {pointers.height:,} files are Git LFS pointers, not audio "
+            f"(first: {pointers['path'][0]}). Run `git lfs pull` in that folder{otherwise}."
+        )
+    if (bad := opened.drop_nulls("excluded")).height * 2 > opened.height:
+        raise EmodscError(
+            f"{corpus.name}: {bad.height:,} of {opened.height:,} files cannot be used "
+            f"(first: {bad['path'][0]}, {bad['excluded'][0]}). Get a sound copy of the corpus."
+        )
+
+
+def _with_clip_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of the files with one name, the best copy gets the clip's id, and the others their paths."""
+    path, name = pl.col("relative"), pl.col("name")
+    is_wav = path.str.to_lowercase().str.ends_with(".wav")
+    rows = rows.sort(pl.col("excluded").is_not_null(), ~is_wav, path.str.len_chars(), "path")
+    is_best = name.is_not_null() & name.is_first_distinct()
+    inside = pl.col("path").str.replace(r"^(data/raw|downloads)/[^/]+/", "")
+    return rows.with_columns(
+        excluded=pl.col("excluded").fill_null(
+            pl.when(~is_best).then("copy: the same name as " + pl.col("path").first().over(name))
+        )
+    ).select(
+        (pl.col("corpus") + "/" + pl.when(is_best).then(name).otherwise(inside)).alias("clip_id"),
+        pl.exclude("name", "relative"),
+    )
+
+
+def _summary(corpus: Corpus, rows: pl.DataFrame) -> str:
+    kinds = rows.select(exclusion_kind()).to_series().drop_nulls()
+    left_out = ", ".join(f"{n:,} {kind}" for kind, n in sorted(kinds.value_counts().rows()))
+    whole = f" (the whole corpus has {corpus.files:,})" if corpus.files else ""
+    return f"{corpus.name}: {rows.height:,} files{whole}, {rows.height - len(kinds):,} usable" + (
+        f"; left out: {left_out}" if left_out else ""
+    )

@@ -1,0 +1,1 @@
+"""Fetching corpora from their owners into the store."""

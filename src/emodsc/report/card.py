@@ -1,0 +1,41 @@
+"""The `card` stage: one page that shows what the corpora and the data sets hold."""
+
+import polars as pl
+
+from emodsc.config.params import Params
+from emodsc.dataset.catalog import exclusion_kind, read_catalog
+from emodsc.dataset.dataset import Dataset
+from emodsc.report.composition import composition
+from emodsc.report.example import example_views
+from emodsc.report.page import write_page
+from emodsc.workspace import Workspace
+
+_EXAMPLES = 10
+_CLIPPED_SHARE = 0.001
+
+
+def write_card(workspace: Workspace, params: Params) -> None:
+    catalog = read_catalog(workspace.catalog)
+    is_usable = pl.col("excluded").is_null()
+    corpora = catalog.group_by("corpus", maintain_order=True).agg(
+        files=pl.len(),
+        usable=is_usable.sum(),
+        speakers=pl.col("speaker").filter(is_usable).drop_nulls().n_unique(),
+        level=pl.col("level_dbfs").filter(is_usable).median(),
+        clipped=(is_usable & (pl.col("clipped") > _CLIPPED_SHARE)).sum(),
+    )
+    exclusions = (
+        catalog.drop_nulls("excluded")
+        .group_by("corpus", kind=exclusion_kind())
+        .agg(files=pl.len(), examples=pl.struct("path", "excluded").head(_EXAMPLES))
+        .sort("corpus", "kind")
+    )
+    datasets = {name: Dataset.read(workspace.dataset(name)) for name in params.datasets}
+    write_page(
+        workspace.card,
+        "card.html",
+        corpora=[(params.corpus(row["corpus"]), row) for row in corpora.to_dicts()],
+        exclusions=exclusions.to_dicts(),
+        datasets=[composition(name, dataset, catalog) for name, dataset in datasets.items()],
+        example=example_views(workspace, params, catalog),
+    )

@@ -1,0 +1,68 @@
+"""What a data set holds, and where that could flatter a score."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from emodsc.dataset.audit import audit, kept_apart
+from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.labels import labelled
+from emodsc.report.plots import count_grid, histograms
+
+SPLITS = ("train", "validation", "test")
+
+
+class CorpusGuess(NamedTuple):
+    """UAR of naming each clip's class from its corpus alone."""
+
+    all_clips: float
+    test: float
+    chance: float
+
+
+def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str, Any]:
+    audit(name, dataset.rows, dataset.split_by)
+    pool = labelled(catalog, dataset.label_map)
+    rows = dataset.rows.filter(fold=0).join(pool.select("clip_id", "gender"), on="clip_id")
+    rows = rows.with_columns(pl.col("gender").fill_null("not stated"))
+    speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
+    classes = pool["label"].unique().sort().to_list()
+    return {
+        "name": name,
+        "dataset": dataset,
+        "folds": dataset.rows["fold"].n_unique(),
+        "before": count_grid(pool, "corpus", "label", classes),
+        "after": count_grid(rows.unique("clip_id"), "corpus", "label", classes),
+        "training": count_grid(rows.filter(split="train"), "corpus", "label", classes),
+        "clips": count_grid(rows, "corpus", "split", SPLITS),
+        "speakers": count_grid(speakers, "corpus", "split", SPLITS),
+        "genders": count_grid(speakers, "gender", "split", SPLITS),
+        "dominant": dominant_speakers(rows),
+        "durations": histograms(pool["duration"], pool["trimmed_duration"]),
+        "hours": [pool[column].sum() / 3600 for column in ("duration", "trimmed_duration")],
+        "guess": corpus_guess(rows),
+        "apart": kept_apart(dataset.split_by),
+    }
+
+
+def dominant_speakers(rows: pl.DataFrame) -> list[tuple[Any, ...]]:
+    """Return (split, class, speaker, share) where one speaker has over half of a class."""
+    counts = rows.group_by("split", "label", "speaker").len()
+    shares = counts.with_columns(pl.col("len") / pl.col("len").sum().over("split", "label"))
+    return shares.drop_nulls("speaker").filter(pl.col("len") > 0.5).sort("split", "label").rows()
+
+
+def corpus_guess(rows: pl.DataFrame) -> CorpusGuess:
+    tested = _guess_uar(rows.filter(split="train"), rows.filter(split="test"))
+    return CorpusGuess(_guess_uar(rows, rows), tested, 1 / rows["label"].n_unique())
+
+
+def _guess_uar(seen: pl.DataFrame, scored: pl.DataFrame) -> float:
+    """For each corpus, guess the class of which it supplies the largest share."""
+    counts = seen.group_by("corpus", "label").len()
+    shares = counts.with_columns(pl.col("len") / pl.col("len").sum().over("label"))
+    ranked = shares.sort("len", "label")
+    guesses = dict(ranked["corpus", "label"].rows())
+    guess = pl.col("corpus").replace_strict(guesses, default=ranked["label"][-1])
+    recalls = scored.group_by("label").agg(recall=(guess == pl.col("label")).mean())["recall"]
+    return float(recalls.sort().sum()) / len(recalls)

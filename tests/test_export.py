@@ -1,0 +1,77 @@
+"""Each export is opened by the library that it is for."""
+
+import numpy as np
+import pytest
+import soundfile
+from builders import params_for, run_here, run_to_datasets, voice, write_clip
+
+from emodsc import EmodscError
+from emodsc.export import export
+
+LABELS = ["no", "=1+1"]
+PARAMS = {"corpora_options": {"calls": {"pattern": "{label}/{speaker} *"}}}
+SOUND = np.round(0.3 * np.sin(np.arange(8000) / 3) * 2**15) / 2**15
+
+
+@pytest.fixture
+def exported(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "run_in_pool", run_here)
+    for seed in range(8):
+        path = workspace.raw / f"calls/{LABELS[seed % 2]}/0{seed // 2} test é.wav"
+        write_clip(path, np.pad(voice(seed) if seed else SOUND, 16_000))
+    params = params_for(["calls"], {"labels": "own"}, **PARAMS)
+    rows = run_to_datasets(workspace, params).rows
+    export.export_dataset(workspace, params, "main", tmp_path / "out", 0, None)
+    return tmp_path / "out", sorted(rows["split", "clip_id", "label", "speaker"].rows())
+
+
+def test_the_audio_is_trimmed_and_otherwise_unchanged(exported):
+    (path,) = exported[0].glob("*/calls_no_00*.flac")
+    np.testing.assert_allclose(soundfile.read(path)[0], np.pad(SOUND, 800), atol=2**-15)
+
+
+def test_hugging_face_datasets_loads_it(exported, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    folder, expected = exported
+    loaded = datasets.load_dataset(str(folder), cache_dir=str(tmp_path / "hf"))
+    loaded = loaded.cast_column("audio", datasets.Audio(decode=False))
+    rows = [(split, row) for split in loaded for row in loaded[split]]
+    assert sorted((s, r["clip_id"], r["label"], r["speaker"]) for s, r in rows) == expected
+    assert soundfile.info(rows[0][1]["audio"]["path"]).duration == rows[0][1]["duration"]
+
+
+def test_lhotse_validates_it(exported):
+    import lhotse
+
+    folder, expected = exported
+    found = []
+    for split in ("test", "train", "validation"):
+        recordings, supervisions = (
+            lhotse.load_manifest(folder / f"lhotse/{kind}_{split}.jsonl.gz")
+            for kind in ("recordings", "supervisions")
+        )
+        lhotse.validate_recordings_and_supervisions(recordings, supervisions, read_data=True)
+        found += [(split, each.id, each.emotion, each.speaker) for each in supervisions]
+    assert found == expected
+
+
+def test_audformat_loads_it(exported):
+    import audformat
+
+    folder, expected = exported
+    database = audformat.Database.load(str(folder))
+    tables = {split: database[split].get() for split in sorted(database.tables)}
+    rows = [(split, row) for split, table in tables.items() for row in table.itertuples()]
+    assert [(split, row.clip_id, row.emotion, row.speaker) for split, row in rows] == expected
+    assert all((folder / file).is_file() for file in database.files)
+
+
+def test_a_used_folder_and_a_stale_data_set_are_refused(exported, workspace, tmp_path):
+    changed = params_for(["calls"], {"labels": "own", "split": {"test": 0.5}}, **PARAMS)
+    with pytest.raises(EmodscError, match="in use"):
+        export.export_dataset(workspace, changed, "main", exported[0], 0, None)
+    with pytest.raises(EmodscError, match="out of date"):
+        export.export_dataset(workspace, changed, "main", tmp_path / "new", 0, None)
