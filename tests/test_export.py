@@ -37,10 +37,9 @@ def test_hugging_face_datasets_loads_it(exported, tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder, expected = exported
     loaded = datasets.load_dataset(str(folder), cache_dir=str(tmp_path / "hf"))
-    loaded = loaded.cast_column("audio", datasets.Audio(decode=False))
     rows = [(split, row) for split in loaded for row in loaded[split]]
     assert sorted((s, r["clip_id"], r["label"], r["speaker"]) for s, r in rows) == expected
-    assert soundfile.info(rows[0][1]["audio"]["path"]).duration == rows[0][1]["duration"]
+    assert len(rows[0][1]["audio"]["array"]) / 16_000 == rows[0][1]["duration"]
 
 
 def test_lhotse_validates_it(exported):

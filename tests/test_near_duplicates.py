@@ -1,28 +1,11 @@
-import librosa
 import numpy as np
 import pytest
 from builders import params_for, run_catalog, run_to_datasets, voice, write_clip
+from near_duplicates import WAYS, plant
 
 from emodsc.audio.fingerprint import SIZE
-from emodsc.audio.read import read_audio
 from emodsc.corpora.voices import generate
 from emodsc.dataset.near_duplicates import candidate_pairs, group_takes
-
-
-def plant(source, target, way):
-    samples, rate = read_audio(source)
-    if way == "mp3":
-        to = 16_000 if rate == 16_000 else 44_100
-        samples = librosa.resample(samples, orig_sr=rate, target_sr=to)
-        return write_clip(target.with_suffix(".mp3"), samples, to, compression_level=0.8)
-    if way == "delayed ogg":
-        return write_clip(target.with_suffix(".ogg"), np.pad(samples, (1105, 4000)), rate)
-    to, gain = {"telephone": (8000, 1), "quieter": (22_050, 0.5)}[way]
-    samples = librosa.resample(samples, orig_sr=rate, target_sr=to, res_type="polyphase")
-    return write_clip(target.with_suffix(".wav"), gain * samples, to)
-
-
-WAYS = ["mp3", "delayed ogg", "telephone", "quieter"]
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -11,6 +11,7 @@ from emodsc.audio.types import Floats, Samples
 _RATE = 8000
 _FRAME, _HOP = 256, 96
 _BANDS = _MOMENTS = 16
+_LAGS_PER_SAMPLE = 8
 _FLOOR = 1e-4
 _REACH = np.linspace(-2, 2, _MOMENTS + 1)
 SIZE = _BANDS * _MOMENTS
@@ -56,7 +57,9 @@ def likeness(one: tuple[Samples, int], other: tuple[Samples, int]) -> float:
     hz = np.fft.rfftfreq(size, 1 / _RATE)
     weights = np.sqrt(hz) * ((hz > 150) & (hz < 3300))
     a, b = (scipy.fft.rfft(each, size) * weights for each in (first, second))
-    peak = np.abs(scipy.fft.irfft(a * b.conj(), size)).max() * size / 2
+    # Finer than a sample, since a codec's delay is no whole number of them at this rate.
+    lags = size * _LAGS_PER_SAMPLE
+    peak = np.abs(scipy.fft.irfft(a * b.conj(), lags)).max() * lags / 2
     return float(peak / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-30))
 
 

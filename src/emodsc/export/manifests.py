@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 from ruamel.yaml import YAML
 
 from emodsc.corpora.base import Corpus
@@ -18,7 +20,10 @@ def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
     files = []
     for (split,), clips in rows.group_by("split", maintain_order=True):
         name = pl.col("file").str.strip_prefix(f"{split}/").alias("file_name")
-        clips.select(name, *FACTS, "duration").write_parquet(folder / f"{split}/metadata.parquet")
+        table = clips.select(name, *FACTS, "duration").to_arrow()
+        # datasets takes only Arrow's plain strings, and polars writes large ones.
+        plain = [(column, "string") for column in ("file_name", *FACTS)] + [("duration", "f8")]
+        pq.write_table(table.cast(pa.schema(plain)), folder / f"{split}/metadata.parquet")
         files.append({"split": split, "path": f"{split}/*"})
     with (folder / "README.md").open("w", encoding="utf-8") as readme:
         readme.write("---\n")
