@@ -32,12 +32,26 @@ stages:
     deps: [data/sources/card.json, data/catalog.parquet, data/datasets, data/plan.json]
     outs: [reports/data-card.html]
 
+  tune:
+    foreach: ${experiments}
+    do:
+      cmd: emodsc stage tune ${key}
+      deps:
+        - data/sources/tune/${key}.json
+        - data/datasets/${item.dataset}.parquet
+        - features/index/${key}.json
+      params:
+        - experiments.${key}
+      outs:
+        - data/tuned/${key}.json
+
   train:
     foreach: ${experiments}
     do:
       cmd: emodsc stage train ${key}
       deps:
         - data/sources/train/${key}.json
+        - data/tuned/${key}.json
         - data/datasets/${item.dataset}.parquet
         - features/index/${key}.json
       params:

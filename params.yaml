@@ -18,12 +18,17 @@ datasets:
 features:
   spectral162: {sample_rate: 22050}
   image: {sample_rate: 22050, size: 64}
+  mel: {sample_rate: 48000, bands: 128, duration_s: 3}
+  frft_mfcc: {order: 1.03}
+  spectrogram: {bins: 200}
 
 augmentations:
   noise: {max_amount: 0.04, seed: 0}
   stretch: {rate: 0.8}
   pitch: {semitones: 0.7}
+  awgn: {min_snr_db: 15, max_snr_db: 30}
 
+# The six networks that the papers propose, each with its paper's optimiser and schedule.
 experiments:
   cnn1d:
     dataset: main
@@ -40,3 +45,17 @@ experiments:
     model: fused
     augment: [noise, stretch, pitch]
     train: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.0001, seeds: [0]}
+  cnn_transformer:
+    dataset: main
+    model: cnn_transformer
+    augment: {awgn: 1}
+    train: {epochs: 100, patience: 20, batch_size: 32, learning_rate: 0.01, seeds: [0]}
+  cnn_blstm_attention:
+    dataset: main
+    model: cnn_blstm_attention
+    augment: {awgn: 1}
+    train: {epochs: 500, patience: 20, batch_size: 32, learning_rate: 0.01, seeds: [0]}
+  dual_encoder:
+    dataset: main
+    model: dual_encoder
+    train: {epochs: 100, patience: 25, batch_size: 32, learning_rate: 0.001, seeds: [0]}

@@ -1,15 +1,17 @@
 """Features, transforms and models by name.
 
-Entries are import paths, not imports, so that one component's code is no part of another's
-cache key.
+A user's own is named `package.module:Class`. Entries here are such paths too, not imports,
+so that one component's code is no part of another's cache key.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import isabstract
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
 from emodsc.augment.base import Transform
+from emodsc.augment.specaugment import SpecAugment
 from emodsc.errors import suggest
 from emodsc.features.base import Feature
 from emodsc.models.base import Model
@@ -21,44 +23,76 @@ T = TypeVar("T", bound=Settings)
 @dataclass(frozen=True)
 class Registry(Generic[T]):
     key: str
+    bases: tuple[type[Settings], ...]
     paths: Mapping[str, str]
 
     def create(self, given: Mapping[str, Any]) -> T:
         """Build a component from its settings, in which `key` says which one it is."""
         settings = dict(given)
-        name = settings.pop(self.key, None)
-        if not isinstance(name, str) or name not in self.paths:
+        name = str(settings.pop(self.key, None))
+        if name not in self.paths and ":" not in name:
             raise ValueError(f"unknown {self.key} `{name}`. {suggest(name, self.paths)}")
-        kind: type[T] = resolve_name(self.paths[name])
+        try:
+            kind: type[T] = resolve_name(self.paths.get(name, name))
+        except Exception as error:
+            # A user's module can fail in any way.
+            raise ValueError(f"cannot import `{name}`: {type(error).__name__}: {error}") from None
+        if not (isinstance(kind, type) and issubclass(kind, self.bases)) or isabstract(kind):
+            base = self.bases[0]
+            raise ValueError(
+                f"`{name}` must be a subclass of {base.__module__}.{base.__name__} that has "
+                f"its method `{min(base.__abstractmethods__)}`."
+            )
         return kind.model_validate(settings)
+
+    def name(self, component: T) -> str:
+        path = f"{type(component).__module__}:{type(component).__qualname__}"
+        return next((name for name, known in self.paths.items() if known == path), path)
 
     def describe(self, component: T) -> dict[str, Any]:
         """Return the settings from which `create` builds `component` again."""
-        path = f"{type(component).__module__}:{type(component).__name__}"
-        name = next(name for name, known in self.paths.items() if known == path)
-        return {self.key: name, **component.model_dump(mode="json")}
+        return {self.key: self.name(component), **component.model_dump(mode="json")}
 
 
 FEATURES = Registry[Feature](
     "feature",
+    (Feature,),
     {
         "spectral162": "emodsc.features.spectral162:Spectral162",
         "image": "emodsc.features.image:Image",
+        "mel": "emodsc.features.mel:Mel",
+        "frft_mfcc": "emodsc.features.frft_mfcc:FrftMfcc",
+        "spectrogram": "emodsc.features.spectrogram:Spectrogram",
     },
 )
-TRANSFORMS = Registry[Transform](
+TRANSFORMS = Registry[Transform | SpecAugment](
     "transform",
+    (Transform, SpecAugment),
     {
         "noise": "emodsc.augment.noise:Noise",
         "stretch": "emodsc.augment.stretch:Stretch",
         "pitch": "emodsc.augment.pitch:Pitch",
+        "awgn": "emodsc.augment.awgn:Awgn",
+        "rir": "emodsc.augment.rir:Rir",
+        "tanh": "emodsc.augment.tanh:Tanh",
+        "specaugment": "emodsc.augment.specaugment:SpecAugment",
     },
 )
 MODELS = Registry[Model](
     "model",
+    (Model,),
     {
         "cnn1d": "emodsc.models.combined_cnn:Cnn1d",
         "cnn2d": "emodsc.models.combined_cnn:Cnn2d",
         "fused": "emodsc.models.combined_cnn:Fused",
+        "cnn_transformer": "emodsc.models.parallel:CnnTransformer",
+        "cnn_blstm_attention": "emodsc.models.parallel:CnnBlstmAttention",
+        "lstm_attention": "emodsc.models.parallel:LstmAttention",
+        "transformer": "emodsc.models.parallel:Transformer",
+        "chunks_blstm_attention": "emodsc.models.parallel:ChunksBlstmAttention",
+        "chunks_transformer": "emodsc.models.parallel:ChunksTransformer",
+        "vgg16": "emodsc.models.parallel:Vgg16",
+        "resnet50": "emodsc.models.parallel:Resnet50",
+        "dual_encoder": "emodsc.models.dual_encoder:DualEncoder",
     },
 )

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
@@ -24,7 +24,7 @@ def _check_name(given: object) -> object:
     return given
 
 
-def _listed(given: object) -> object:
+def listed(given: object) -> Sequence[object]:
     if given is None:
         return []
     if not isinstance(given, list | tuple):
@@ -36,7 +36,7 @@ def _listed(given: object) -> object:
 
 Name = Annotated[str, BeforeValidator(_check_name)]
 Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Several = Annotated[tuple[T, ...], BeforeValidator(listed)]
 """A list without repeats. One value may stand without brackets."""
 
 
@@ -89,3 +89,9 @@ def require_known(place: str, kind: str, names: Iterable[str], known: Iterable[s
     for name in names:
         if name not in choices:
             raise ValueError(f"{place}: unknown {kind} `{name}`. {suggest(name, choices)}")
+
+
+def require_order(settings: T, low: str, high: str) -> T:
+    if getattr(settings, low) > getattr(settings, high):
+        raise ValueError(f"`{low}` must not be above `{high}`.")
+    return settings

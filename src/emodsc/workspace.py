@@ -17,6 +17,10 @@ def download_folder(corpus: str) -> Path:
     return store_folder() / "downloads" / corpus
 
 
+def response_folder() -> Path:
+    return store_folder() / "responses"
+
+
 def shard_folder(recipe_key: str) -> Path:
     return store_folder() / "shards" / recipe_key
 
@@ -63,6 +67,9 @@ class Workspace:
 
     def index(self, experiment: str) -> Path:
         return self.features / "index" / f"{experiment}.json"
+
+    def tuned(self, experiment: str) -> Path:
+        return self.root / "data/tuned" / f"{experiment}.json"
 
     def model(self, experiment: str) -> Path:
         return self.root / "models" / experiment

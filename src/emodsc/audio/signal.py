@@ -7,10 +7,12 @@ from emodsc.audio.types import Floats, Samples, Spectrum
 
 
 class Framing(NamedTuple):
-    """Centred Hann frames over a clip padded with zeros. The defaults are librosa's."""
+    """Centred frames over a clip padded with zeros. The defaults are librosa's."""
 
     n_fft: int = 2048
     hop: int = 512
+    window: str = "hann"
+    window_length: int | None = None
 
 
 @dataclass(eq=False)

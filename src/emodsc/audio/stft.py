@@ -10,17 +10,23 @@ from emodsc.audio.types import Floats, Samples, Spectrum
 
 
 @cache
-def hann(length: int) -> Floats:
-    return np.hanning(length + 1)[:-1].astype(np.float32)
+def _window(n_fft: int, name: str, length: int | None) -> Floats:
+    """Periodic, and centred among zeros if it is shorter than the frame."""
+    length = length or n_fft
+    values = {"hann": np.hanning, "hamming": np.hamming}[name](length + 1)[:-1]
+    before = (n_fft - length) // 2
+    return np.pad(values, (before, n_fft - length - before)).astype(np.float32)
 
 
-def stft(samples: Samples, n_fft: int, hop: int) -> Spectrum:
-    spectrum: Spectrum = scipy.fft.rfft(_frames(samples, hann(n_fft), hop), overwrite_x=True)
+def stft(samples: Samples, n_fft: int, hop: int, window: str, length: int | None) -> Spectrum:
+    frames = _frames(samples, _window(n_fft, window, length), hop)
+    spectrum: Spectrum = scipy.fft.rfft(frames, overwrite_x=True)
     return spectrum
 
 
 def istft(spectrum: Spectrum, n_fft: int, hop: int, *, length: int) -> Samples:
-    return _overlap_add(scipy.fft.irfft(spectrum, n_fft), hann(n_fft), hop, length)
+    """Invert an STFT whose Hann window fills the frame."""
+    return _overlap_add(scipy.fft.irfft(spectrum, n_fft), _window(n_fft, "hann", None), hop, length)
 
 
 def magnitude(spectrum: Spectrum) -> Floats:

@@ -17,7 +17,7 @@ def time_stretch(signal: Signal, *, rate: float) -> Samples:
     steps = np.arange(0, len(spectrum), rate, dtype=np.float64)
     pairs = _vocode(spectrum.view(np.float32), signal.magnitude(_FRAMING), steps)
     length = max(round(len(signal.samples) / rate), 1)
-    return istft(pairs.view(np.complex64), *_FRAMING, length=length)
+    return istft(pairs.view(np.complex64), _FRAMING.n_fft, _FRAMING.hop, length=length)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

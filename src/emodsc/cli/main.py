@@ -25,7 +25,12 @@ for command in (data.corpora, data.download, data.export):
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(help="The folder to make.")],
-    preset: Annotated[str, typer.Option(help="demo, starter or emodsc.")] = "starter",
+    preset: Annotated[
+        str,
+        typer.Option(
+            help="demo, starter, emodsc, paper-combined-cnn, paper-parallel or paper-dual-encoder."
+        ),
+    ] = "starter",
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a value of params.yaml."),
@@ -63,6 +68,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Last, so that params.yaml can name a module in the workspace, and none shadows a library.
+    sys.path.append(str(Path.cwd()))
     try:
         app()
     except (EmodscError, OSError) as error:

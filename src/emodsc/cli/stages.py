@@ -40,13 +40,27 @@ def plan() -> None:
     from emodsc.workspace import Workspace
 
     workspace = Workspace()
-    write_json(workspace.plan, make_plan(load_params(workspace.params)))
+    write_json(workspace.plan, make_plan(workspace, load_params(workspace.params)))
 
 
 @stage.command()
 def features() -> None:
     """Trim, augment and extract whatever the store lacks."""
     run_flow("features")
+
+
+@stage.command()
+def tune(experiment: str) -> None:
+    """Search an experiment's settings, if it has a `tune` section."""
+    from emodsc.config.params import load_params
+    from emodsc.training.tuned import write_tuned
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    if load_params(workspace.params).experiment(experiment).tune:
+        _run_experiment("emodsc.training.tune:tune_experiment", experiment)
+    else:
+        write_tuned(workspace.tuned(experiment), {})
 
 
 @stage.command()

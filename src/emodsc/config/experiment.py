@@ -1,17 +1,25 @@
 """An entry under `experiments`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from emodsc.models.base import Model
 from emodsc.registry import MODELS
-from emodsc.settings import Name, Settings, Several
-from emodsc.training.settings import Training
+from emodsc.settings import Name, Settings, Several, listed, require_known
+from emodsc.training.settings import Range, Training, Tuning
+
+MAX_COPIES = 100
+_NOT_TUNED = {"seeds", "device", "monitor", "model"}
 
 
 def _create_model(given: Any) -> Model:
     return MODELS.create(given if isinstance(given, dict) else {"model": given})
+
+
+def _as_copies(given: Any) -> Any:
+    return given if isinstance(given, dict) else dict.fromkeys(map(str, listed(given)), 1)
 
 
 class Experiment(Settings):
@@ -19,9 +27,43 @@ class Experiment(Settings):
     model: Annotated[Model, BeforeValidator(_create_model)]
     features: Several[Name] = ()
     """Entries under `features` to use in place of those named like the model's inputs."""
-    augment: Several[Name] = ()
-    train: Training = Training()
+    augment: Annotated[
+        dict[str, Annotated[int, Field(ge=0, le=MAX_COPIES)]], BeforeValidator(_as_copies)
+    ] = {}
+    """How many copies each augmentation, or chain such as `rir+awgn`, adds."""
+    train: Training = Field(default=None, validate_default=True)
+    tune: Tuning | None = None
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _with_the_models_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        if "model" in info.data and isinstance(given, dict | None):
+            return info.data["model"].training | (given or {})
+        return given
+
+    @model_validator(mode="after")
+    def _check_space(self) -> "Experiment":
+        settings = self.describe()
+        keys = [key for key in settings["train"] if key not in _NOT_TUNED]
+        keys += [f"model.{key}" for key in settings["model"] if key not in _NOT_TUNED]
+        for key, given in self.tune.space.items() if self.tune else ():
+            require_known("tune.space", "setting", [key], keys)
+            for value in (given.low, given.high) if isinstance(given, Range) else given:
+                self.with_values({key: value})
+        return self
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return self.features or self.model.inputs
+
+    def describe(self) -> dict[str, Any]:
+        return {"model": MODELS.describe(self.model), "train": self.train.model_dump(mode="json")}
+
+    def with_values(self, values: Mapping[str, Any]) -> "Experiment":
+        """Apply values for keys of `tune.space`."""
+        settings = self.describe()
+        for key, value in values.items():
+            section, _, name = key.rpartition(".")
+            settings[section or "train"][name] = value
+        model, train = MODELS.create(settings["model"]), Training(**settings["train"])
+        return self.model_copy(update={"model": model, "train": train})

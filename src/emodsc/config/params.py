@@ -7,8 +7,10 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from emodsc.audio.trim import Trim
 from emodsc.augment.base import Transform
+from emodsc.augment.specaugment import SpecAugment
 from emodsc.config.corpora import CorpusSettings
 from emodsc.config.experiment import Experiment
+from emodsc.config.views import View, expand
 from emodsc.config.yaml_file import read_yaml
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.known import CORPORA
@@ -27,7 +29,7 @@ class Params(CorpusSettings):
     trim: Trim = Trim()
     datasets: dict[Name, DatasetSettings]
     features: dict[Name, Feature] = {}
-    augmentations: dict[Name, Transform] = {}
+    augmentations: dict[Name, Transform | SpecAugment] = {}
     experiments: dict[Name, Experiment]
 
     @field_validator("datasets", "experiments", mode="before")
@@ -63,43 +65,56 @@ class Params(CorpusSettings):
             if len({name.lower() for name in names}) < len(names):
                 raise ValueError(f"{section}: two names differ only in letter case.")
         corpora = [*CORPORA, *self.own_names()]
-        views = [*self.augmentations, *TRANSFORMS.paths]
         for name, dataset in self.datasets.items():
             require_known(f"datasets.{name}.corpora", "corpus", dataset.corpora, corpora)
-            require_known(
-                f"datasets.{name}.split.views", "augmentation", dataset.split.views, views
-            )
+            with explained(_FILE, "datasets", name, "split", "views"):
+                if any(view.mask for view in self._expand(dict.fromkeys(dataset.split.views, 1))):
+                    raise ValueError("specaugment is for training batches. List it in `augment`.")
         for name, experiment in self.experiments.items():
             place = f"experiments.{name}"
             require_known(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
-            require_known(f"{place}.augment", "augmentation", experiment.augment, views)
             features = [*self.features, *FEATURES.paths]
             require_known(f"{place}.features", "feature", experiment.inputs, features)
-            kinds = [FEATURES.describe(self.feature(each))["feature"] for each in experiment.inputs]
-            if tuple(kinds) != experiment.model.inputs:
-                raise ValueError(
-                    f"{place}.features: the model takes {', '.join(experiment.model.inputs)}, "
-                    f"not {', '.join(kinds)}."
-                )
-            listed = self.datasets[experiment.dataset].split.views
-            if listed and experiment.augment and set(experiment.augment) != set(listed):
-                raise ValueError(
-                    f"{place}.augment: a data set split by view brings its own views. "
-                    "Remove `augment`, or list the same ones."
-                )
+            with explained(_FILE, place, "features"):
+                self._check_inputs(experiment)
+            with explained(_FILE, place, "augment"):
+                if experiment.augment and self.datasets[experiment.dataset].split.views:
+                    raise ValueError("its data set lists `views` already. Keep one of the two.")
+                self.views(experiment)
         return self
+
+    def _check_inputs(self, experiment: Experiment) -> None:
+        """A built-in feature must be the one that the model takes; a user's own, of its form."""
+        given, wanted = list(map(self.feature, experiment.inputs)), experiment.model.inputs
+        fits = len(given) == len(wanted) and all(
+            FEATURES.name(feature) == name
+            or name not in FEATURES.paths
+            or (":" in FEATURES.name(feature) and feature.series == self.feature(name).series)
+            for feature, name in zip(given, wanted, strict=True)
+        )
+        if not fits:
+            kinds = ", ".join(map(FEATURES.name, given))
+            raise ValueError(f"the model takes {', '.join(wanted)}, not {kinds}.")
 
     def feature(self, name: str) -> Feature:
         """Return an entry under `features`, or the built-in feature with its defaults."""
         return self.features.get(name) or FEATURES.create({"feature": name})
 
-    def transform(self, view: str) -> Transform | None:
-        if view == ORIGINAL:
-            return None
-        return self.augmentations.get(view) or TRANSFORMS.create({"transform": view})
+    def _augmentation(self, name: str) -> Transform | SpecAugment:
+        if name not in (known := [*self.augmentations, *TRANSFORMS.paths]):
+            raise ValueError(f"unknown augmentation `{name}`. {suggest(name, known)}")
+        return self.augmentations.get(name) or TRANSFORMS.create({"transform": name})
 
-    def views(self, experiment: Experiment) -> tuple[str, ...]:
-        return (ORIGINAL, *(self.datasets[experiment.dataset].split.views or experiment.augment))
+    def _expand(self, copies: dict[str, int]) -> list[View]:
+        return list(expand(copies, self._augmentation))
+
+    def views(self, experiment: Experiment) -> list[View]:
+        listed = self.datasets[experiment.dataset].split.views
+        return self._expand(dict.fromkeys(listed, 1) or experiment.augment)
+
+    def used_views(self) -> list[View]:
+        views = {view.name: view for each in self.experiments.values() for view in self.views(each)}
+        return list(views.values())
 
     def experiment(self, name: str) -> Experiment:
         if name not in self.experiments:

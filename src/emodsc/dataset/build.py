@@ -35,7 +35,7 @@ def build_dataset(
             raise ValueError(f"only {len(classes)} class is left, and a model needs two.")
         rows = _with_trainable_classes(rows, settings.split, notes)
     rows = rows.select(column for column in _COLUMNS if column in rows.columns)
-    rows = rows.sort("fold", "clip_id", *(["view"] if settings.split.views else []))
+    rows = rows.sort("fold", "clip_id", *(["view"] if "view" in rows.columns else []))
     audit(name, rows, settings.split.by)
     return Dataset(
         rows=rows,

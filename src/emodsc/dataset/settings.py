@@ -1,6 +1,6 @@
 """An entry under `datasets` in params.yaml."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -38,7 +38,8 @@ class Split(Settings):
     test_only: Several[Name] = ()
     given: Several[Name] = ()
     """Corpora that bring their own split, in a `split` column or field."""
-    views: Several[Name] = ()
+    views: Several[Annotated[str, Field(pattern=r"^[\w+-]+$")]] = ()
+    """Augmentations for every experiment on this data set."""
 
     @field_validator("test_speakers", "validation_speakers", mode="before")
     @classmethod
@@ -61,9 +62,8 @@ class Split(Settings):
         faults = {
             "`test` and `validation` leave nothing to train on.": self.test + self.validation >= 1,
             "nothing is left to test on. Raise `test`.": not chooses_test,
-            "`by: view` and `views`, its list of augmentations, go together.": (
-                (self.by == "view") != bool(self.views)
-            ),
+            "`by: view` needs `views`, a list of augmentations.": self.by == "view"
+            and not self.views,
             "listed speakers and `folds: each` need `by: speaker`.": (
                 self.by != "speaker" and (listed or validated or self.folds == "each")
             ),

@@ -12,7 +12,8 @@ from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.scores import class_scores, overall_scores, rounded
 from emodsc.files import write_json
 from emodsc.parquet import write_frame
-from emodsc.store.index import read_index
+from emodsc.registry import MODELS
+from emodsc.store.index import Index
 from emodsc.training.device import choose_device
 from emodsc.training.loop import predict
 from emodsc.training.rows import Rows
@@ -29,7 +30,7 @@ _COLUMNS = ("clip_id", "view", "corpus", "speaker", "fold", "split", "label")
 def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
     dataset = Dataset.read(workspace.dataset(experiment.dataset))
     saved = SavedModel.read(workspace.model(name))
-    rows = Rows(workspace, dataset, read_index(workspace.index(name)), _SPLITS)
+    rows = Rows(workspace, dataset, Index.read(workspace.index(name)), _SPLITS)
     predictions = pl.concat(_predict(workspace.model(name), saved, rows, experiment.train.device))
     folder = workspace.report(name)
     write_frame(folder / "predictions.parquet", predictions, VERSION, classes=saved.classes)
@@ -52,10 +53,12 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
 def _predict(folder: Path, saved: SavedModel, rows: Rows, wanted: str) -> Iterator[pl.DataFrame]:
     device = choose_device(wanted)
     for run in saved.runs:
-        network = saved.network(folder / run["weights"]).to(device)
+        network = saved.network(folder, run).to(device)
+        inputs = rows.inputs(MODELS.create(run["model"]).fixed_frames, device)
         for split in _SPLITS:
-            if len(examples := rows.examples(run["fold"], split)):
-                chances = predict(network, examples, device).softmax(dim=1).numpy()
+            if len(examples := rows.examples(inputs, run["fold"], split)):
+                logits = predict(network, examples, run["train"]["batch_size"], device)
+                chances = logits.softmax(dim=1).numpy()
                 yield rows.table(run["fold"], split).select(
                     *_COLUMNS,
                     seed=pl.lit(run["seed"], pl.Int64),

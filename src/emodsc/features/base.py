@@ -1,6 +1,7 @@
 """What every feature provides."""
 
 from abc import abstractmethod
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -9,12 +10,22 @@ from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
 from emodsc.settings import Settings
 
+SampleRate = Annotated[int, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)]
+
 
 class Feature(Settings):
     """A feature's fields are its settings in params.yaml, and part of its cache key."""
 
-    sample_rate: int = Field(22_050, ge=MIN_RATE_HZ, le=MAX_RATE_HZ)
+    series: ClassVar[bool] = False
+    """Whether it has the shape (bands, frames), and not one shape for every clip."""
+
+    sample_rate: SampleRate = 22_050
+
+    @property
+    def padding(self) -> float:
+        """The value that follows the end of a series."""
+        return 0.0
 
     @abstractmethod
     def compute(self, signal: Signal) -> Floats:
-        """Return the feature of a clip at `sample_rate`, in the same shape for every clip."""
+        """Return the feature of a clip at `sample_rate`, leaving `signal` as it is."""

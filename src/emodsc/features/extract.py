@@ -1,6 +1,6 @@
 """One clip's feature, for use from Python."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,22 @@ from emodsc.settings import explained
 _MAX_CHANNELS = 8
 
 
-def extract(samples: ArrayLike, sample_rate: int, feature: str) -> Floats:
-    """Return a feature of the whole, untrimmed clip.
+def extract(samples: ArrayLike, sample_rate: int, feature: str, **settings: Any) -> Floats:
+    """Return a feature of the whole, untrimmed clip, with any of its settings from params.yaml.
 
     `samples` is mono, or has up to eight channels on either axis. Integer PCM is scaled to ±1.
     """
-    chosen = _feature(feature)
+    chosen = _feature(feature, **settings)
     if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
         raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
     mono = resample(_as_mono(np.asarray(samples)), sample_rate, chosen.sample_rate)
     return chosen.compute(Signal(mono, chosen.sample_rate))
 
 
-@cache
-def _feature(name: str) -> Feature:
+@lru_cache
+def _feature(name: str, **settings: Any) -> Feature:
     with explained("extract"):
-        return FEATURES.create({"feature": name})
+        return FEATURES.create({"feature": name, **settings})
 
 
 def _as_mono(given: np.ndarray[Any, Any]) -> Samples:

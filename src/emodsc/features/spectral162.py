@@ -20,10 +20,10 @@ class Spectral162(Feature):
         mel = mel_power(magnitude, signal.sample_rate, bands=128)
         return np.concatenate(
             [
-                [mean_zero_crossing_rate(signal.samples, *_FRAMING)],
+                [mean_zero_crossing_rate(signal.samples, _FRAMING.n_fft, _FRAMING.hop)],
                 mean_chroma(magnitude, signal.sample_rate),
                 mean_mfcc(mel, coefficients=20),
-                [mean_rms(signal.samples, *_FRAMING)],
+                [mean_rms(signal.samples, _FRAMING.n_fft, _FRAMING.hop)],
                 mel.sum(axis=0) / len(mel),
             ],
             dtype=np.float32,

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from emodsc.settings import Settings
 
@@ -16,11 +16,19 @@ class Model(Settings):
     """A model's fields are its settings in params.yaml."""
 
     inputs: ClassVar[tuple[str, ...]]
-    """The kinds of feature that the network takes, in order."""
+    """The features that the network takes, in order."""
+    training: ClassVar[dict[str, Any]] = {}
+    """Its own defaults for the `train` section."""
+
+    @property
+    def fixed_frames(self) -> int | None:
+        """The length to cut or pad each time series to. With None, they come whole, as `Frames`."""
+        return None
 
     @abstractmethod
     def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
         """Return an untrained network from one batch of each input to logits.
 
-        If it has a method `fit_inputs`, that is called once with the training rows of each input.
+        A time series that comes whole has the shape (bands, 1). If the network has a method
+        `fit_inputs`, that is first given the training batches, which it may pass over many times.
         """

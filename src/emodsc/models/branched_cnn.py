@@ -1,13 +1,15 @@
 """A convolutional branch for each input, joined by a dense head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from emodsc.models.base import Shape
 from emodsc.models.dropout import Dropout
+from emodsc.models.layout import use_channels_last
 from emodsc.models.standardise import Standardise
+from emodsc.models.winograd import SameConv2d
 
 # Filters, kernel, padding and dropout of each block.
 _VECTOR_BLOCKS = ((128, 3, 1, 0.25), (256, 5, 2, 0.45), (128, 5, 2, 0.5))
@@ -26,7 +28,11 @@ class _Branch(nn.Module):
         for filters, kernel, padding, dropout in _IMAGE_BLOCKS if is_image else _VECTOR_BLOCKS:
             kernel_rows, padding_rows, pool_rows = (kernel, padding, 2) if is_image else (1, 0, 1)
             self.blocks += nn.Sequential(
-                nn.Conv2d(channels, filters, (kernel_rows, kernel), 1, (padding_rows, padding)),
+                SameConv2d(channels, filters, kernel)
+                if is_image and padding
+                else nn.Conv2d(
+                    channels, filters, (kernel_rows, kernel), 1, (padding_rows, padding)
+                ),
                 # Pooling first gives the same result as ReLU first, for less work.
                 nn.MaxPool2d((pool_rows, 2), ceil_mode=True),
                 nn.ReLU(),
@@ -58,13 +64,12 @@ class BranchedCnn(nn.Module):
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
-            if isinstance(layer, nn.Conv2d):
-                layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+        use_channels_last(self)
 
-    def fit_inputs(self, *inputs: Tensor) -> None:
-        for branch, rows in zip(self.branches, inputs, strict=True):
+    def fit_inputs(self, batches: Iterable[list[Tensor]]) -> None:
+        for place, branch in enumerate(self.branches):
             if isinstance(branch.scaler, Standardise):
-                branch.scaler.fit(rows)
+                branch.scaler.fit(batch[place] for batch in batches)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         outputs = [branch(batch) for branch, batch in zip(self.branches, inputs, strict=True)]

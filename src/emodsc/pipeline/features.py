@@ -15,7 +15,7 @@ from emodsc.pipeline.plan import VERSION
 from emodsc.progress import Progress
 from emodsc.store.checksum import stem_of
 from emodsc.store.chunks import chunks
-from emodsc.store.index import Input, write_index
+from emodsc.store.index import Index, Input
 from emodsc.store.job import Order, run_job
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
@@ -104,7 +104,7 @@ class _Build:
         for name, experiment in self._experiments.items():
             stems = self._stems[experiment["dataset"]]
             inputs = [self._input(each, stems, linked) for each in experiment["inputs"]]
-            write_index(self._workspace.index(name), inputs)
+            Index(inputs, experiment["views"]).write(self._workspace.index(name))
         self._workspace.features.mkdir(exist_ok=True)
         for path, shard in linked.items():
             link(shard, self._workspace.root / path)
@@ -118,5 +118,6 @@ class _Build:
             paths = {f"features/{planned['name']}/{view}-{key}/{s.name}": s for s in shards}
             linked.update(paths)
             views[view] = list(paths)
-        settings = self._recipes[planned["recipes"][0]].describe()
-        return Input(planned["name"], settings["trim"], settings["feature"], views)
+        recipe = self._recipes[planned["recipes"][0]]
+        trim, feature = (recipe.describe()[part] for part in ("trim", "feature"))
+        return Input(planned["name"], trim, feature, recipe.feature.padding, views)

@@ -3,23 +3,31 @@
 from typing import Any
 
 from emodsc.config.params import Params
+from emodsc.pipeline.responses import Responses
 from emodsc.store.recipe import Recipe
+from emodsc.workspace import Workspace
 
 VERSION = 1
 
 
-def make_plan(params: Params) -> dict[str, Any]:
-    recipes, experiments = {}, {}
+def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
+    responses, recipes, experiments = Responses(workspace), {}, {}
     for name, experiment in sorted(params.experiments.items()):
+        views = sorted(params.views(experiment), key=lambda view: view.name)
+        stored = {view.stored: tuple(map(responses.filled, view.steps)) for view in views}
         inputs = []
         for feature in experiment.inputs:
-            keys = []
-            for view in params.views(experiment):
-                recipe = Recipe(params.trim, params.feature(feature), view, params.transform(view))
-                recipes[recipe.key] = recipe.describe()
-                keys.append(recipe.key)
-            inputs.append({"name": feature, "recipes": keys})
-        experiments[name] = {"dataset": experiment.dataset, "inputs": inputs}
+            own = [Recipe(params.trim, params.feature(feature), *view) for view in stored.items()]
+            recipes.update({recipe.key: recipe.describe() for recipe in own})
+            inputs.append({"name": feature, "recipes": [recipe.key for recipe in own]})
+        experiments[name] = {
+            "dataset": experiment.dataset,
+            "inputs": inputs,
+            "views": {
+                view.name: {"stored": view.stored, "mask": view.mask and view.mask.model_dump()}
+                for view in views
+            },
+        }
     return {
         "version": VERSION,
         "recipes": dict(sorted(recipes.items())),

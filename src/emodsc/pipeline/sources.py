@@ -6,9 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from emodsc.augment.rir import Rir
 from emodsc.code_digest import code_digest
 from emodsc.config.params import Params
 from emodsc.corpora.base import Corpus
+from emodsc.corpora.echothief import ECHOTHIEF
 from emodsc.corpora.find import find_audio, find_copy
 from emodsc.corpora.own import OwnCorpus
 from emodsc.corpora.synthetic import SYNTHETIC
@@ -28,7 +30,13 @@ def write_sources(
     workspace: Workspace, params: Params, download: Callable[[list[str]], None]
 ) -> None:
     adopt_shards(workspace)
-    corpora = _gather(workspace, params.used_corpora(), download)
+    asked, steps = params.used_corpora(), [s for view in params.used_views() for s in view.steps]
+    reverberates = any(isinstance(step, Rir) and step.folder == ECHOTHIEF.name for step in steps)
+    if missing := to_fetch(workspace, asked + [params.corpus(ECHOTHIEF.name)] * reverberates):
+        _require_corpora(workspace, params)
+        download([corpus.name for corpus in missing])
+    _require_corpora(workspace, params)
+    corpora = _gather(workspace, asked)
     tables = sorted({each.balance.clips for each in params.datasets.values() if each.balance.clips})
     digests: dict[str, dict[str, Any]] = {
         "catalog": {
@@ -44,23 +52,29 @@ def write_sources(
             "code": code_digest("emodsc.dataset.build"),
             "files": {table: file_digest(workspace.user_file(table)) for table in tables},
         },
-        "plan": {"plan": digest(make_plan(params))},
+        "plan": {"plan": digest(make_plan(workspace, params))},
         "features": {"code": code_digest("emodsc.pipeline.features")},
     }
     for name, experiment in params.experiments.items():
         model = type(experiment.model).__module__
+        tuning = experiment.tune and code_digest("emodsc.training.tune", model)
+        digests[f"tune/{name}"] = {"code": tuning}
         digests[f"train/{name}"] = {"code": code_digest("emodsc.training.train", model)}
         digests[f"evaluate/{name}"] = {"code": code_digest("emodsc.evaluation.evaluate", model)}
     for stage, content in digests.items():
         write_json(workspace.sources / f"{stage}.json", content)
 
 
-def _gather(
-    workspace: Workspace, asked: list[Corpus], download: Callable[[list[str]], None]
-) -> list[Corpus]:
-    """Fetch or generate what is missing, and return the corpora that are in."""
-    if missing := to_fetch(workspace, asked):
-        download([corpus.name for corpus in missing])
+def _require_corpora(workspace: Workspace, params: Params) -> None:
+    for name, dataset in params.datasets.items():
+        steps = {each: waiting_for(workspace, params.corpus(each)) for each in dataset.corpora}
+        if all(steps.values()):
+            heading = f"The data set {name} has no corpus at hand. Remove it, or get one:"
+            raise EmodscError("\n".join([heading, *(f"{c}: {step}" for c, step in steps.items())]))
+
+
+def _gather(workspace: Workspace, asked: list[Corpus]) -> list[Corpus]:
+    """Generate the demo's corpus if it is asked for, and return the corpora that are in."""
     if any(each.name == SYNTHETIC.name and not find_copy(workspace, each) for each in asked):
         from emodsc.corpora.voices import generate
 
@@ -70,8 +84,6 @@ def _gather(
     steps = [
         f"{each.name}: {waiting_for(workspace, each)}" for each in asked if each not in corpora
     ]
-    if not corpora:
-        raise EmodscError("\n".join(["None of the corpora is at hand.", *steps]))
     if steps:
         heading = f"{len(corpora)} of {len(asked)} corpora are in. The run goes on without these:"
         log.warning("%s", "\n".join([heading, *steps]))

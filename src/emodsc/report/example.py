@@ -10,12 +10,15 @@ import soundfile
 from PIL import Image as Picture
 
 from emodsc.audio.signal import Signal
+from emodsc.audio.types import Floats
 from emodsc.config.params import Params
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.image import Image
+from emodsc.hashing import rank
 from emodsc.pipeline.locations import locate_clips
+from emodsc.pipeline.responses import Responses
 from emodsc.store.rows import Views
 from emodsc.workspace import Workspace
 
@@ -34,19 +37,27 @@ def example_views(
     rows = usable(catalog).filter(corpus=corpus.name)
     row = rows.sort((pl.col("trimmed_duration") - _TYPICAL_S).abs(), "clip_id").head(1)
     views = Views(locate_clips(workspace, params, row)[0], params.trim)
-    used = {view for each in params.experiments.values() for view in params.views(each)}
-    shown = []
-    for name in (ORIGINAL, *sorted(used - {ORIGINAL})):
-        signal, _ = views.get(_IMAGE.sample_rate, name, params.transform(name))
-        sound = _sound(signal) if corpus.shareable else None
-        seconds = len(signal.samples) / signal.sample_rate
-        shown.append({"name": name, "seconds": seconds, "picture": _png(signal), "sound": sound})
+    responses, shown = Responses(workspace), []
+    for view in sorted(params.used_views(), key=lambda view: (view.name != ORIGINAL, view.name)):
+        steps = tuple(map(responses.filled, view.steps))
+        signal, _ = views.get(_IMAGE.sample_rate, view.stored, steps)
+        picture = _IMAGE.compute(signal)
+        if view.mask:
+            picture[view.mask.mask(np.random.default_rng(rank(view.name)), *picture.shape)] = 0
+        shown.append(
+            {
+                "name": view.name,
+                "seconds": len(signal.samples) / signal.sample_rate,
+                "picture": _png(picture),
+                "sound": _sound(signal) if corpus.shareable and not view.mask else None,
+            }
+        )
     return {"clip_id": row["clip_id"][0], "corpus": corpus, "views": shown}
 
 
-def _png(signal: Signal) -> str:
+def _png(picture: Floats) -> str:
     file = io.BytesIO()
-    Picture.fromarray(np.round(255 * _IMAGE.compute(signal)).astype(np.uint8)).save(file, "PNG")
+    Picture.fromarray(np.round(255 * picture).astype(np.uint8)).save(file, "PNG")
     return _data_uri("image/png", file)
 
 

@@ -25,19 +25,19 @@ def stem_of(shard: Path) -> str:
     return shard.stem.rpartition("-")[0]
 
 
-def verified_bytes(shard: Path) -> bytes:
-    try:
-        content = shard.read_bytes()
-    except FileNotFoundError:
-        raise DamagedShard(shard) from None
+def require_checksum(shard: Path, content: bytes | memoryview) -> None:
     if not shard.stem.endswith(f"-{checksum(content)}"):
         raise DamagedShard(shard)
-    return content
 
 
 def is_sound(shard: Path) -> bool:
     try:
-        verified_bytes(shard)
-    except DamagedShard:
+        require_checksum(shard, shard.read_bytes())
+    except (DamagedShard, FileNotFoundError):
         return False
     return True
+
+
+def shards_in(folder: Path, depth: int = 0) -> list[Path]:
+    found = folder.glob("*/" * depth + "*")
+    return sorted(path for path in found if path.suffix in (".parquet", ".npz"))

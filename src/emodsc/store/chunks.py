@@ -6,8 +6,8 @@ import numpy as np
 
 from emodsc.hashing import rank
 
-MAX_WEIGHT = 1024
-"""A clip weighs its seconds plus one, so a chunk holds some 150 clips of ordinary length."""
+MAX_WEIGHT = 512
+"""A clip weighs its seconds plus one, so a chunk holds some 75 clips of ordinary length."""
 
 
 def chunks(clip_ids: Sequence[str], durations: Sequence[float]) -> Iterator[slice]:

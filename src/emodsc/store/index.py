@@ -22,33 +22,47 @@ class Input:
     name: str
     trim: dict[str, Any]
     feature: dict[str, Any]
-    views: dict[str, list[str]]
-    """Each view's shards, as paths from the workspace."""
+    padding: float
+    shards: dict[str, list[str]]
+    """Each stored view's, as paths from the workspace."""
 
-    def load(self, root: Path, wanted: Sequence[tuple[str, str]]) -> Floats:
-        """Return the values for each distinct (clip id, view), in that order."""
+    def load(self, root: Path, wanted: Sequence[tuple[str, str]]) -> Floats | list[Floats]:
+        """Return the values for each distinct (clip id, view), in that order.
+
+        A fixed-size feature comes as one array; a time series as a list of views of its shards.
+        """
         places = {row: place for place, row in enumerate(wanted)}
-        values = None
+        values: Any = None
         for view in sorted({view for _, view in wanted}):
-            for path in self.views.get(view, ()):
+            for path in self.shards.get(view, ()):
                 shard = read_shard(root / path)
-                if values is None:
+                if values is None and isinstance(shard.values, np.ndarray):
                     values = np.empty((len(wanted), *shard.values.shape[1:]), np.float32)
-                targets = np.array([places.pop((each, view), -1) for each in shard.clip_ids])
-                values[targets[targets >= 0]] = shard.values[targets >= 0]
-        if places or values is None:
+                elif values is None:
+                    values = [None] * len(wanted)
+                for clip_id, row in zip(shard.clip_ids, shard.values, strict=True):
+                    if (place := places.pop((clip_id, view), None)) is not None:
+                        values[place] = row
+        if places:
             raise EmodscError(
                 f"The shards of {self.name} lack {len(places):,} rows of the data set. "
                 "Run `dvc repro` to bring them up to date."
             )
-        return values
+        loaded: Floats | list[Floats] = values
+        return loaded
 
 
-def write_index(path: Path, inputs: Sequence[Input]) -> None:
-    write_json(path, {"version": VERSION, "inputs": [asdict(each) for each in inputs]})
+@dataclass(frozen=True)
+class Index:
+    inputs: list[Input]
+    views: dict[str, dict[str, Any]]
+    """For each view, the `stored` one whose rows it reads, and the settings of its `mask`."""
 
+    def write(self, path: Path) -> None:
+        write_json(path, {"version": VERSION, **asdict(self)})
 
-def read_index(path: Path) -> list[Input]:
-    index = read_json(path)
-    require_version(path, index.get("version"), VERSION)
-    return [Input(**each) for each in index["inputs"]]
+    @classmethod
+    def read(cls, path: Path) -> "Index":
+        index = read_json(path)
+        require_version(path, index.get("version"), VERSION)
+        return cls([Input(**each) for each in index["inputs"]], index["views"])

@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats
+from emodsc.errors import EmodscError
 from emodsc.store.checksum import DamagedShard
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip, Views
@@ -45,7 +44,7 @@ def run_job(orders: list[Order]) -> Done:
     for (clip, trim), wanted in needs.items():
         views = Views(clip, trim)
         for recipe, rows in wanted:
-            values, draw = views.row(recipe.feature, recipe.view, recipe.transform)
+            values, draw = views.row(recipe.feature, recipe.view, recipe.steps)
             rows[clip.audio_hash] = json.dumps(draw), values
     shards = [_write(order, rows) for order, rows in zip(orders, known, strict=True)]
     return Done(shards, sum(map(len, needs.values())))
@@ -58,13 +57,18 @@ def _donated(order: Order) -> Iterator[tuple[str, tuple[str, Floats]]]:
             shard = read_shard(path)
             for place, audio_hash in enumerate(shard.audio_hashes):
                 if audio_hash in wanted:
-                    yield audio_hash, (shard.draws[place], shard.values[place].copy())
+                    yield audio_hash, (shard.draws[place], shard.values[place].copy("K"))
 
 
 def _write(order: Order, rows: _Rows) -> Path:
     hashes = [clip.audio_hash for clip in order.clips]
     draws, values = zip(*(rows[audio_hash] for audio_hash in hashes), strict=True)
     clip_ids = [clip.clip_id for clip in order.clips]
-    return write_shard(
-        order.folder, order.stem, Shard(clip_ids, hashes, list(draws), np.stack(values))
-    )
+    feature = order.recipe.feature
+    if len({row.shape[:-1] if feature.series else row.shape for row in values}) > 1:
+        raise EmodscError(
+            f"{type(feature).__name__} gives clips different shapes. "
+            "A feature of (bands, frames) needs `series = True`."
+        )
+    shard = Shard(clip_ids, hashes, list(draws), values)
+    return write_shard(order.folder, order.stem, shard, series=feature.series)

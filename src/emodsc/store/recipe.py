@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from emodsc.audio.trim import Trim
 from emodsc.augment.base import Transform
@@ -17,11 +17,11 @@ class Recipe:
     trim: Trim
     feature: Feature
     view: str
-    transform: Transform | None
+    steps: tuple[Transform, ...]
 
     @cached_property
     def key(self) -> str:
-        parts = [part for part in (self.feature, self.transform) if part]
+        parts = (self.feature, *self.steps)
         code = code_digest("emodsc.store.rows", *(type(part).__module__ for part in parts))
         return digest(self.describe(), code)[:16]
 
@@ -30,7 +30,7 @@ class Recipe:
             "trim": self.trim.model_dump(mode="json"),
             "feature": FEATURES.describe(self.feature),
             "view": self.view,
-            "transform": self.transform and TRANSFORMS.describe(self.transform),
+            "steps": list(map(TRANSFORMS.describe, self.steps)),
         }
 
     @classmethod
@@ -39,5 +39,5 @@ class Recipe:
             Trim.model_validate(given["trim"]),
             FEATURES.create(given["feature"]),
             given["view"],
-            given["transform"] and TRANSFORMS.create(given["transform"]),
+            tuple(cast(Transform, TRANSFORMS.create(step)) for step in given["steps"]),
         )

@@ -14,6 +14,8 @@ from emodsc.errors import EmodscError
 from emodsc.features.base import Feature
 from emodsc.hashing import rank
 
+Steps = tuple[Transform, ...]
+
 
 class Clip(NamedTuple):
     clip_id: str
@@ -33,23 +35,26 @@ class Views:
             raise _changed(clip, "other audio")
         self._clip = clip
         self._trimmed = trim.apply(samples, self._rate)
-        self._made: dict[tuple[int, str | None], tuple[Signal, Draw]] = {}
+        self._made: dict[tuple[int, str | None], tuple[Signal, list[Draw]]] = {}
 
-    def get(self, rate: int, view: str, transform: Transform | None) -> tuple[Signal, Draw]:
-        key = (rate, view if transform else None)
-        if key not in self._made:
-            if transform is None:
-                samples, draw = resample(self._trimmed, self._rate, rate), {}
-            else:
-                rng = np.random.default_rng(rank(transform.seed, self._clip.audio_hash, view))
-                draw = transform.draw(rng)
-                samples = transform.apply(self.get(rate, view, None)[0], draw)
-            self._made[key] = Signal(samples, rate), draw
+    def get(self, rate: int, view: str = "", steps: Steps = ()) -> tuple[Signal, list[Draw]]:
+        key = (rate, view if steps else None)
+        if key not in self._made and not steps:
+            self._made[key] = Signal(resample(self._trimmed, self._rate, rate), rate), []
+        elif key not in self._made:
+            signal, draws = self.get(rate)[0], []
+            for place, step in enumerate(steps):
+                seed = rank(step.seed, self._clip.audio_hash, view, place)
+                draws.append(step.draw(np.random.default_rng(seed)))
+                signal = Signal(
+                    np.ascontiguousarray(step.apply(signal, draws[-1]), np.float32), rate
+                )
+            self._made[key] = signal, draws
         return self._made[key]
 
-    def row(self, feature: Feature, view: str, transform: Transform | None) -> tuple[Floats, Draw]:
-        signal, draw = self.get(feature.sample_rate, view, transform)
-        values = feature.compute(signal)
+    def row(self, feature: Feature, view: str, steps: Steps) -> tuple[Floats, list[Draw]]:
+        signal, draw = self.get(feature.sample_rate, view, steps)
+        values = np.asarray(feature.compute(signal), np.float32)
         if not np.isfinite(values).all():
             raise EmodscError(
                 f"{self._clip.clip_id}: {type(feature).__name__} of the view `{view}` is not "

@@ -1,19 +1,20 @@
-"""The shard format: a Parquet file with a row for each clip."""
+"""Writing and reading shards, in the format that suits their feature."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import BadZipFile
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from emodsc.audio.types import Floats
 from emodsc.errors import require_version
 from emodsc.files import replacing
-from emodsc.store.checksum import checksum, verified_bytes
+from emodsc.store import npz_shard, parquet_shard
+from emodsc.store.checksum import DamagedShard, checksum, require_checksum
 
 VERSION = 1
+_FORMATS = {".parquet": parquet_shard, ".npz": npz_shard}
 _TEXT_COLUMNS = ("clip_id", "audio_hash", "draw")
 
 
@@ -22,24 +23,14 @@ class Shard(NamedTuple):
     audio_hashes: list[str]
     draws: list[str]
     """Each view's random choices, as JSON."""
-    values: Floats
-    """Shape (clips, *feature shape)."""
+    values: Sequence[Floats] | Floats
+    """One array for each clip."""
 
 
-def write_shard(folder: Path, stem: str, shard: Shard) -> Path:
-    shape = shard.values.shape[1:]
-    numbers = pa.array(shard.values.ravel(), pa.float32())
-    kind = pa.list_(pa.field("element", pa.float32(), nullable=False), int(np.prod(shape)))
-    table = pa.Table.from_arrays(
-        [*map(pa.array, shard[:3]), pa.FixedSizeListArray.from_arrays(numbers, type=kind)],
-        names=[*_TEXT_COLUMNS, "values"],
-        metadata={"emodsc": json.dumps({"version": VERSION, "shape": shape})},
-    )
-    sink = pa.BufferOutputStream()
-    # Floats hardly compress and never repeat, so these would only cost time.
-    pq.write_table(table, sink, compression="none", use_dictionary=False, write_statistics=False)
-    content = memoryview(sink.getvalue())
-    path = folder / f"{stem}-{checksum(content)}.parquet"
+def write_shard(folder: Path, stem: str, shard: Shard, *, series: bool) -> Path:
+    suffix, texts = ".npz" if series else ".parquet", zip(_TEXT_COLUMNS, shard[:3], strict=True)
+    content = _FORMATS[suffix].encode(dict(texts), list(shard.values), VERSION)
+    path = folder / f"{stem}-{checksum(content)}{suffix}"
     with replacing(path) as temporary:
         temporary.write_bytes(content)
     return path
@@ -47,18 +38,25 @@ def write_shard(folder: Path, stem: str, shard: Shard) -> Path:
 
 def read_shard(path: Path) -> Shard:
     """Raise `DamagedShard` unless the bytes are those that were written."""
-    table = pq.ParquetFile(pa.BufferReader(verified_bytes(path))).read(use_threads=False)
-    facts = json.loads(table.schema.metadata[b"emodsc"])
-    require_version(path, facts["version"], VERSION)
-    values = table["values"].combine_chunks().flatten().to_numpy()
-    clip_ids, hashes, draws = (table[column].to_pylist() for column in _TEXT_COLUMNS)
-    return Shard(clip_ids, hashes, draws, values.reshape(len(table), *facts["shape"]))
+    content = _mapped(path)
+    require_checksum(path, memoryview(content))
+    columns = _FORMATS[path.suffix].decode(content, [*_TEXT_COLUMNS, "values"])
+    require_version(path, columns["version"], VERSION)
+    return Shard(*(columns[name] for name in (*_TEXT_COLUMNS, "values")))
 
 
 def peek_hashes(path: Path) -> list[str]:
     """Return the audio hashes that a shard claims to hold, without reading its values."""
     try:
-        with pq.ParquetFile(path) as file:
-            return list(file.read(["audio_hash"], use_threads=False)["audio_hash"].to_pylist())
-    except (OSError, ValueError, KeyError, pa.ArrowException):
+        return list(_FORMATS[path.suffix].decode(_mapped(path), ["audio_hash"])["audio_hash"])
+    except (DamagedShard, OSError, EOFError, ValueError, KeyError, BadZipFile, pa.ArrowException):
         return []
+
+
+def _mapped(path: Path) -> pa.Buffer:
+    """Unlike numpy's, Arrow's map holds no file open, and a data set has thousands of shards."""
+    try:
+        with pa.memory_map(str(path)) as file:
+            return file.read_buffer()
+    except FileNotFoundError:
+        raise DamagedShard(path) from None

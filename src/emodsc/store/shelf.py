@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emodsc.hashing import digest
-from emodsc.store.checksum import is_sound, stem_of
+from emodsc.store.checksum import is_sound, shards_in, stem_of
 from emodsc.store.job import Order
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
@@ -21,7 +21,7 @@ class Shelf:
         self._recipe = recipe
         self._folder = shard_folder(recipe.key)
         self._shards: dict[str, list[Path]] = {}
-        for path in sorted(self._folder.glob("*.parquet")):
+        for path in shards_in(self._folder):
             self._shards.setdefault(stem_of(path), []).append(path)
         self._homes: dict[str, dict[str, Path]] = {}
 

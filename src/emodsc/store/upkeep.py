@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from emodsc.files import link, read_json, write_json
-from emodsc.store.checksum import is_sound
+from emodsc.store.checksum import is_sound, shards_in
 from emodsc.workspace import Workspace, shard_folder
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ def adopt_shards(workspace: Workspace) -> None:
     record = workspace.root / ".dvc/tmp/emodsc-verified.json"
     before = read_json(record) if record.exists() else {}
     verified = {}
-    for shard in workspace.features.glob("*/*/*.parquet"):
+    for shard in shards_in(workspace.features, depth=2):
         stat = shard.stat()
         state = [stat.st_size, stat.st_mtime_ns, stat.st_ino]
         if before.get(str(shard)) != state and not is_sound(shard):

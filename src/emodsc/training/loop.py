@@ -1,96 +1,161 @@
 """The one training loop."""
 
+import logging
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from emodsc.errors import EmodscError
-from emodsc.training.rows import Examples
+from emodsc.hashing import rank
+from emodsc.models.standardise import moments
+from emodsc.training.batches import Batch, Examples, Passes, loaded
+from emodsc.training.checkpoint import Checkpoint
+from emodsc.training.device import mixed_precision
 from emodsc.training.settings import Training
 
+log = logging.getLogger(__name__)
+
 Epoch = dict[str, float]
-_PREDICTION_BATCH = 128
 
 
-class Fitted(NamedTuple):
-    weights: dict[str, Tensor]
-    epoch: int
-    history: list[Epoch]
+class Diverged(EmodscError):
+    pass
 
 
-def fit(
-    network: nn.Module,
-    train: Examples,
-    validation: Examples,
-    settings: Training,
-    *,
-    class_weights: Tensor | None,
-    device: torch.device,
-    after_epoch: Callable[[Epoch], None],
-) -> Fitted:
-    """Return the weights of the best epoch on `validation`, or of the last if that is empty."""
-    if fit_inputs := getattr(network, "fit_inputs", None):
-        fit_inputs(*(each[train.places] for each in train.inputs))
-    network.to(device)
-    loss = nn.CrossEntropyLoss(class_weights).to(device)
-    # Keras's epsilon, as the papers' learning rates assume.
-    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-7, fused=True)
-    history: list[Epoch] = []
-    best_score, best_epoch, best_weights = (-math.inf, -math.inf), 0, {}
-    for number in range(1, settings.epochs + 1):
-        network.train()
-        total = torch.zeros((), device=device)
-        for chosen in torch.randperm(len(train)).split(settings.batch_size):
-            error = loss(network(*train.batch(chosen, device)), train.labels[chosen].to(device))
-            optimiser.zero_grad()
-            error.backward()
-            optimiser.step()
-            total += error.detach() * len(chosen)
-        epoch = {"epoch": number, "train_loss": total.item() / len(train)}
-        if len(validation):
-            epoch |= _validate(network, validation, device)
-        if not all(map(math.isfinite, epoch.values())):
-            raise EmodscError(f"The loss is not finite in epoch {number}. Lower `learning_rate`.")
-        history.append(epoch)
-        after_epoch(epoch)
-        if (score := _score(epoch, settings.monitor)) > best_score:
-            best_score, best_epoch = score, number
-            best_weights = {
-                name: value.to("cpu", copy=True).contiguous()
-                for name, value in network.state_dict().items()
-            }
-        elif settings.patience and number - best_epoch >= settings.patience:
-            break
-    return Fitted(best_weights, best_epoch, history)
+@dataclass
+class Fitted:
+    """The weights of the best epoch on validation, or of the last if there is no validation."""
+
+    weights: dict[str, Tensor] = field(default_factory=dict)
+    history: list[Epoch] = field(default_factory=list)
+
+    def best(self, measure: str) -> Epoch:
+        return max(self.history, key=partial(score, measure=measure))
 
 
-def _score(epoch: Epoch, monitor: str) -> tuple[float, float]:
+def score(epoch: Epoch, measure: str) -> tuple[float, float]:
     if "validation_loss" not in epoch:
         return epoch["epoch"], 0
-    # UAR moves in steps on a small set, so the loss breaks its ties.
-    return epoch["validation_uar"] if monitor == "uar" else 0, -epoch["validation_loss"]
+    # UAR and accuracy move in steps on a small set, so the loss breaks their ties.
+    loss = epoch["validation_loss"]
+    return -loss if measure == "loss" else epoch[f"validation_{measure}"], -loss
 
 
-def _validate(network: nn.Module, validation: Examples, device: torch.device) -> Epoch:
-    logits, labels = predict(network, validation, device), validation.labels
-    right = (logits.argmax(dim=1) == labels).double()
-    recalls = labels.bincount(right) / labels.bincount()
-    return {
-        "validation_loss": cross_entropy(logits, labels).item(),
-        "validation_uar": recalls.nanmean().item(),
-    }
+class Trainer:
+    """Each epoch is seeded by its number, so a run that resumes ends as an unbroken one does."""
+
+    def __init__(
+        self, network: nn.Module, settings: Training, device: torch.device, weights: Tensor | None
+    ) -> None:
+        self.network, self.settings, self.device = network.to(device), settings, device
+        self._loss = nn.CrossEntropyLoss(weights).to(device)
+        common: dict[str, Any] = {
+            "lr": settings.learning_rate,
+            "weight_decay": settings.weight_decay,
+            "fused": True,
+        }
+        self._optimiser: torch.optim.Optimizer = (
+            torch.optim.SGD(network.parameters(), momentum=settings.momentum, **common)
+            if settings.optimiser == "sgd"
+            else torch.optim.Adam(network.parameters(), eps=settings.epsilon, **common)
+        )
+
+    def fit(
+        self,
+        train: Examples,
+        validation: Examples,
+        seed: int,
+        checkpoint: Checkpoint,
+        after_epoch: Callable[[Epoch], None],
+    ) -> Fitted:
+        state = checkpoint.load()
+        fitted = Fitted(state.get("weights", {}), state.get("history", []))
+        if self._is_done(fitted):
+            return fitted
+        passes = partial(Passes, train, self.settings.batch_size, seed, self.device)
+        if state:
+            self.network.load_state_dict(state["network"])
+            self._optimiser.load_state_dict(state["optimiser"])
+            log.info("Resuming after epoch %d.", len(fitted.history))
+        elif fit_inputs := getattr(self.network, "fit_inputs", None):
+            fit_inputs(passes())
+        masked = range(len(train.inputs) if train.masks else 0)
+        means = [moments(batch[place] for batch in passes())[0] for place in masked]
+        while not self._is_done(fitted):
+            if checkpoint.is_due():
+                live: dict[str, Any] = {"network": self.network, "optimiser": self._optimiser}
+                checkpoint.save(vars(fitted) | {k: each.state_dict() for k, each in live.items()})
+            number = len(fitted.history) + 1
+            epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
+            if len(validation):
+                epoch |= self._validate(validation)
+            if not all(map(math.isfinite, epoch.values())):
+                raise Diverged(f"The loss is not finite in epoch {number}. Lower `learning_rate`.")
+            fitted.history.append(epoch)
+            if fitted.best(self.settings.monitor) is epoch:
+                fitted.weights = {
+                    name: value.to("cpu", copy=True).contiguous()
+                    for name, value in self.network.state_dict().items()
+                }
+            after_epoch(epoch)
+        checkpoint.save(vars(fitted))
+        return fitted
+
+    def _is_done(self, fitted: Fitted) -> bool:
+        settings, done = self.settings, len(fitted.history)
+        if not done:
+            return False
+        stale = done - fitted.best(settings.stop_on or settings.monitor)["epoch"]
+        return done >= settings.epochs or stale >= (settings.patience or math.inf)
+
+    def _epoch(self, train: Examples, means: list[Tensor], number: int, seed: int) -> float:
+        settings, seed = self.settings, rank(seed, number)
+        decays = (number - 1) // settings.decay_every if settings.decay_every else 0
+        for group in self._optimiser.param_groups:
+            group["lr"] = settings.learning_rate * settings.decay_by**decays
+        torch.manual_seed(seed)
+        plan = train.plan(settings.batch_size, np.random.default_rng(seed))
+        batches = loaded(plan, partial(train.take_masked, means=means, seed=seed), self.device)
+        labels = train.labels[np.concatenate(plan)].to(self.device).split(list(map(len, plan)))
+        self.network.train()
+        total = torch.zeros((), device=self.device)
+        for batch, expected in zip(batches, labels, strict=True):
+            total += self.step(batch, expected) * len(expected)
+        return total.item() / len(train)
+
+    def step(self, batch: Batch, labels: Tensor) -> Tensor:
+        with mixed_precision(self.device, self.settings.precision):
+            loss: Tensor = self._loss(self.network(*batch), labels)
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
+        return loss.detach()
+
+    def _validate(self, validation: Examples) -> Epoch:
+        logits = predict(self.network, validation, self.settings.batch_size, self.device)
+        labels = validation.labels
+        right = (logits.argmax(dim=1) == labels).double()
+        return {
+            "validation_loss": cross_entropy(logits, labels).item(),
+            "validation_uar": (labels.bincount(right) / labels.bincount()).nanmean().item(),
+            "validation_accuracy": right.mean().item(),
+        }
 
 
 @torch.no_grad()
-def predict(network: nn.Module, examples: Examples, device: torch.device) -> Tensor:
-    """Return logits on the CPU, shape (examples, classes)."""
+def predict(network: nn.Module, examples: Examples, size: int, device: torch.device) -> Tensor:
+    """Return logits on the CPU, shape (examples, classes), computed in float32."""
     network.eval()
-    batches = torch.arange(len(examples)).split(_PREDICTION_BATCH)
-    return torch.cat([network(*examples.batch(chosen, device)) for chosen in batches]).cpu()
+    plan = examples.plan(size)
+    logits = torch.cat([network(*batch) for batch in loaded(plan, examples.take, device)]).cpu()
+    return logits[np.concatenate(plan).argsort()]
 
 
 def inverse_frequencies(labels: Tensor, classes: int) -> Tensor:

@@ -1,56 +1,60 @@
 """A data set's rows beside their features."""
 
-from dataclasses import dataclass
-
+import numpy as np
 import polars as pl
 import torch
-from torch import Tensor
 
+from emodsc.augment.specaugment import SpecAugment
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import ORIGINAL
-from emodsc.store.index import Input
+from emodsc.store.index import Index
+from emodsc.training.batches import Examples
+from emodsc.training.device import has_room
+from emodsc.training.inputs import Series, Table
 from emodsc.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Some rows of the inputs, which all folds share, and the class number of each."""
-
-    inputs: list[Tensor]
-    places: Tensor
-    labels: Tensor
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def batch(self, chosen: Tensor, device: torch.device) -> list[Tensor]:
-        return [each[self.places[chosen]].to(device) for each in self.inputs]
 
 
 class Rows:
     """The rows of some splits. Only training rows have augmented views, unless split by view."""
 
     def __init__(
-        self, workspace: Workspace, dataset: Dataset, inputs: list[Input], splits: list[str]
+        self, workspace: Workspace, dataset: Dataset, index: Index, splits: list[str]
     ) -> None:
         rows = dataset.rows.filter(pl.col("split").is_in(splits))
         if "view" not in rows.columns:
-            views = pl.DataFrame({"view": sorted(inputs[0].views)})
+            views = pl.DataFrame({"view": sorted(index.views)})
             rows = rows.join(views, how="cross", maintain_order="left_right")
             rows = rows.filter((pl.col("split") == "train") | (pl.col("view") == ORIGINAL))
-        distinct = rows.select("clip_id", "view").unique(maintain_order=True)
-        wanted = distinct.rows()
-        self.inputs = [torch.from_numpy(each.load(workspace.root, wanted)) for each in inputs]
+        stored = {name: view["stored"] for name, view in index.views.items()}
+        rows = rows.with_columns(stored=pl.col("view").replace_strict(stored))
+        distinct = rows.select("clip_id", "stored").unique(maintain_order=True)
+        self._values = [each.load(workspace.root, distinct.rows()) for each in index.inputs]
         self._rows = rows.join(
-            distinct.with_row_index("place"), on=["clip_id", "view"], maintain_order="left"
+            distinct.with_row_index("place"), on=["clip_id", "stored"], maintain_order="left"
         )
-        self._classes = pl.Enum(dataset.classes)
+        self._classes, self._index = pl.Enum(dataset.classes), index
+        self._masks = {
+            n: SpecAugment(**view["mask"]) for n, view in index.views.items() if view["mask"]
+        }
+
+    def inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
+        """Return each input, with time series cut or padded to `frames` if that is given."""
+        inputs = [
+            Series(values, frames, each.padding)
+            if isinstance(values, list)
+            else Table(torch.from_numpy(values))
+            for each, values in zip(self._index.inputs, self._values, strict=True)
+        ]
+        if has_room(device, sum(each.nbytes for each in inputs)):
+            return [each.held_on(device) for each in inputs]
+        return inputs
 
     def table(self, fold: int, split: str) -> pl.DataFrame:
         return self._rows.filter(fold=fold, split=split)
 
-    def examples(self, fold: int, split: str) -> Examples:
+    def examples(self, inputs: list[Table | Series], fold: int, split: str) -> Examples:
         rows = self.table(fold, split)
-        numbers = rows["place"], rows["label"].cast(self._classes).to_physical()
-        places, labels = (torch.tensor(each.cast(pl.Int64).to_numpy()) for each in numbers)
-        return Examples(self.inputs, places, labels)
+        labels = rows["label"].cast(self._classes).to_physical().to_list()
+        masks = {n: self._masks[view] for n, view in enumerate(rows["view"]) if view in self._masks}
+        places = rows["place"].to_numpy().astype(np.int64)
+        return Examples(inputs, places, torch.tensor(labels, dtype=torch.int64), masks)

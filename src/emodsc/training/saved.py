@@ -17,15 +17,13 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class SavedModel:
-    model: dict[str, Any]
     classes: list[str]
     inputs: list[dict[str, Any]]
-    """For each input, the trim, the feature's settings and its shape."""
+    """For each input, the trim and the feature's settings."""
     corpora: list[str]
     protocol: str
-    train: dict[str, Any]
     runs: list[dict[str, Any]]
-    """For each fold and seed, the weights' file, the epoch kept and the history."""
+    """For each fold and seed, the settings, the weights' file, the epoch kept and the history."""
 
     def write(self, folder: Path) -> None:
         write_json(folder / "model.json", {"version": VERSION, **asdict(self)})
@@ -36,12 +34,9 @@ class SavedModel:
         require_version(folder / "model.json", facts.pop("version", None), VERSION)
         return cls(**facts)
 
-    def untrained(self) -> nn.Module:
-        shapes = [tuple(each["shape"]) for each in self.inputs]
-        return MODELS.create(self.model).build(shapes, len(self.classes))
-
-    def network(self, weights: Path) -> nn.Module:
-        network = self.untrained()
+    def network(self, folder: Path, run: dict[str, Any]) -> nn.Module:
+        weights, shapes = folder / run["weights"], list(map(tuple, run["shapes"]))
+        network = MODELS.create(run["model"]).build(shapes, len(self.classes))
         try:
             network.load_state_dict(load(require_output(weights).read_bytes()))
         except (SafetensorError, RuntimeError):

@@ -1,0 +1,44 @@
+"""The base of the features that are a spectrogram in decibels below the clip's peak."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from emodsc.audio.signal import Framing
+from emodsc.audio.types import Floats
+from emodsc.features.base import Feature
+from emodsc.settings import require_order
+
+_SILENCE = 1e-10
+
+
+class DecibelFeature(Feature):
+    series = True
+
+    n_fft: int = Field(ge=16, le=16_384, multiple_of=2)
+    window_length: int = Field(ge=16)
+    hop: int = Field(ge=16)
+    window: Literal["hamming", "hann"] = "hamming"
+    range_db: float = Field(80, gt=0, le=200)
+
+    @model_validator(mode="after")
+    def _check_window(self) -> "DecibelFeature":
+        return require_order(self, "window_length", "n_fft")
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.n_fft, self.hop, self.window, self.window_length)
+
+    @property
+    def padding(self) -> float:
+        return -self.range_db
+
+    def decibels(self, power: Floats) -> Floats:
+        """Turn (frames, bands) into (bands, frames), in place. Silence gives 0, as in librosa."""
+        peak = max(float(power.max()), _SILENCE)
+        np.maximum(power, max(peak * 10 ** (-self.range_db / 10), _SILENCE), out=power)
+        power /= peak
+        np.log(power, out=power)
+        power *= 10 / np.log(10).item()
+        return power.T

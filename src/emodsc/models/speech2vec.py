@@ -1,0 +1,62 @@
+"""Speech2Vec: a vector for a spoken word, learnt by generating the words around it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from emodsc.models.frames import is_real
+
+WIDTH = 50
+
+
+class Words(NamedTuple):
+    """The words of a batch, clip after clip."""
+
+    frames: Tensor
+    """Shape (words, the longest word's frames, values)."""
+    lengths: Tensor
+    clips: Tensor
+    """Which clip each word is from."""
+
+
+class Speech2Vec(nn.Module):
+    def __init__(self, values: int) -> None:
+        super().__init__()
+        # Two LSTMs, as one bidirectional would need packed sequences, which are slow on a CPU.
+        self.onward = nn.LSTM(values, WIDTH // 2, batch_first=True)
+        self.backward = nn.LSTM(values, WIDTH // 2, batch_first=True)
+        self.decoder = nn.LSTM(values, WIDTH, batch_first=True)
+        self.output = nn.Linear(2 * WIDTH, values)
+
+    def forward(self, words: Words) -> tuple[Tensor, Tensor]:
+        """Return each word's vector, and its encoder states."""
+        each = torch.arange(len(words.lengths), device=words.lengths.device)
+        steps = torch.arange(words.frames.shape[1], device=each.device)
+        mirrored = each[:, None], (words.lengths[:, None] - 1 - steps) % len(steps)
+        onward = self.onward(words.frames)[0]
+        backward = self.backward(words.frames[mirrored])[0][mirrored]
+        vectors = torch.cat([onward[each, words.lengths - 1], backward[:, 0]], dim=1)
+        return vectors, torch.cat([onward, backward], dim=2)
+
+    def skip_gram_loss(self, words: Words, context: int) -> Tensor | None:
+        """Return the squared error of a neighbour's frames, or None if no word has a neighbour."""
+        pairs = []
+        for distance in range(1, context + 1):
+            first = (words.clips[distance:] == words.clips[:-distance]).nonzero()
+            pairs += [
+                torch.hstack([first, first + distance]),
+                torch.hstack([first + distance, first]),
+            ]
+        source, target = torch.cat(pairs).T
+        if not len(source):
+            return None
+        vectors, states = (each.index_select(0, source) for each in self(words))
+        expected, real = words.frames[target], is_real(words.lengths, words.frames.shape[1])
+        start = vectors[None], torch.zeros_like(vectors[None])
+        decoded = self.decoder(pad(expected, (0, 0, 1, -1)), start)[0]
+        scores = (decoded @ states.mT).masked_fill(~real[source, None], -torch.inf)
+        generated = self.output(torch.cat([decoded, scores.softmax(dim=2) @ states], dim=2))
+        loss: Tensor = (((generated - expected) ** 2).sum(dim=2) * real[target]).sum() / len(source)
+        return loss

@@ -1,0 +1,65 @@
+"""Training one network on one fold, for the `train` and the `tune` stage alike."""
+
+from functools import lru_cache, partial
+
+import torch
+
+from emodsc.code_digest import code_digest
+from emodsc.config.experiment import Experiment
+from emodsc.dataset.audit import audit
+from emodsc.dataset.dataset import Dataset
+from emodsc.files import file_digest
+from emodsc.hashing import digest
+from emodsc.progress import Progress
+from emodsc.store.index import Index
+from emodsc.training.checkpoint import Checkpoint
+from emodsc.training.device import choose_device
+from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies
+from emodsc.training.rows import Rows
+from emodsc.workspace import Workspace, store_folder
+
+
+class Runs:
+    """An experiment's training and validation rows. Test rows are never loaded."""
+
+    def __init__(self, workspace: Workspace, name: str, experiment: Experiment) -> None:
+        self.device = choose_device(experiment.train.device)
+        self.dataset = Dataset.read(workspace.dataset(experiment.dataset))
+        audit(experiment.dataset, self.dataset.rows, self.dataset.split_by)
+        self.index = Index.read(workspace.index(name))
+        self.folds: list[int] = self.dataset.rows["fold"].unique().sort().to_list()
+        self.rows = Rows(workspace, self.dataset, self.index, ["train", "validation"])
+        self.inputs = lru_cache(1)(partial(self.rows.inputs, device=self.device))
+        self.key = digest(
+            [*map(file_digest, (workspace.dataset(experiment.dataset), workspace.index(name)))],
+            code_digest(__name__, type(experiment.model).__module__),
+            experiment.describe(),
+            self.device.type,
+        )
+        """Hashes all that a run depends on."""
+        self.checkpoints = store_folder() / "checkpoints" / self.key
+
+    def fit(self, experiment: Experiment, fold: int, seed: int, progress: Progress) -> Fitted:
+        inputs, classes = self.inputs(experiment.model.fixed_frames), len(self.dataset.classes)
+        train, validation = (self.rows.examples(inputs, fold, s) for s in ("train", "validation"))
+        torch.manual_seed(seed)
+        network = experiment.model.build([each.shape for each in inputs], classes)
+        weights = inverse_frequencies(train.labels, classes) if self.dataset.class_weights else None
+        checkpoint = Checkpoint(self.checkpoints, digest(experiment.describe(), fold, seed))
+        done_before = progress.done
+        fitted = Trainer(network, experiment.train, self.device, weights).fit(
+            train,
+            validation,
+            seed,
+            checkpoint,
+            lambda epoch: progress.advance(note=describe(epoch)),
+        )
+        progress.total -= experiment.train.epochs - (progress.done - done_before)
+        return fitted
+
+
+def describe(epoch: Epoch) -> str:
+    text = f"epoch {epoch['epoch']}, loss {epoch['train_loss']:.3f}"
+    if "validation_uar" in epoch:
+        text += f", validation UAR {epoch['validation_uar']:.3f}"
+    return text
