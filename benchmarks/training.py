@@ -49,14 +49,23 @@ def compare(name, plain, device, folder):
     plan, labels = examples.plan(size), examples.labels[:size].to(device)
     ready = [each.contiguous().to(device) for each in examples.take(plan[0])]
     weights = plain.to(device).parameters()
-    optimiser = torch.optim.Adam(weights, 1e-4) if name == "fused" else torch.optim.SGD(weights, 0.01, 0.8)
+    optimiser = (
+        torch.optim.Adam(weights, 1e-4) if name == "fused" else torch.optim.SGD(weights, 0.01, 0.8)
+    )
     work = [
         lambda: [plain_step(plain, optimiser, ready, labels) for _ in plan],
-        lambda: [trainer.step(batch, labels).item() for batch in loaded(plan, examples.take, device)],
+        lambda: [
+            trainer.step(batch, labels).item() for batch in loaded(plan, examples.take, device)
+        ],
         lambda: list(loaded(plan, examples.take, device)),
     ]
-    slow, fast, loading = np.min([list(map(seconds, work)) for _ in range(3)], axis=0) * 1000 / STEPS
-    print(f"| `{name}` | {size} | {slow:.0f} | {fast:.0f} | {slow / fast:.1f} | {loading / fast:.1%} |")
+    slow, fast, loading = (
+        np.min([list(map(seconds, work)) for _ in range(3)], axis=0) * 1000 / STEPS
+    )
+    print(
+        f"| `{name}` | {size} | {slow:.0f} | {fast:.0f} | {slow / fast:.1f} "
+        f"| {loading / fast:.1%} |"
+    )
 
 
 def seconds(function):

@@ -104,5 +104,5 @@ def run_to_datasets(workspace, params):
 def run_to_features(workspace, params):
     """Return the number of rows that had to be computed."""
     run_to_datasets(workspace, params)
-    write_json(workspace.plan, make_plan(params))
+    write_json(workspace.plan, make_plan(workspace, params))
     return build_features(workspace, params, run_here)

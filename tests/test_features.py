@@ -55,3 +55,31 @@ def test_stereo_and_integer_samples_equal_mono_floats():
 def test_bad_arguments_are_named(samples, rate, feature, message):
     with pytest.raises(emodsc.EmodscError, match=message):
         emodsc.extract(samples, rate, feature)
+
+
+@pytest.mark.parametrize(
+    ("feature", "rate", "shape"), [("mel", 48_000, (128, 563)), ("spectrogram", 16_000, (200, 301))]
+)
+class TestDecibels:
+    def test_three_seconds(self, feature, rate, shape):
+        values = emodsc.extract(clip := voice(1, 3, rate), rate, feature)
+        assert values.shape == shape
+        np.testing.assert_allclose(values, getattr(reference, feature)(clip), atol=0.02)
+
+    def test_real_clips_and_silence(self, real_clips, feature, rate, shape):
+        for samples, own in [*real_clips, (np.zeros(rate, "float32"), rate)]:
+            expected = getattr(reference, feature)(
+                librosa.resample(samples, orig_sr=own, target_sr=rate)
+            )
+            np.testing.assert_allclose(emodsc.extract(samples, own, feature), expected, atol=0.02)
+
+
+def test_mel_takes_its_settings():
+    clip = voice(1, 4)
+    settings = {"bands": 80, "n_fft": 512, "window_length": 401, "hop": 160, "window": "hann"}
+    settings |= {"feature": "mel", "sample_rate": 16_000, "offset_s": 0.5, "duration_s": 3}
+    values = emodsc.extract(clip, 16_000, settings)
+    theirs = {"n_mels": 80, "n_fft": 512, "win_length": 401, "hop_length": 160, "window": "hann"}
+    np.testing.assert_allclose(
+        values, reference.mel(clip[8000:56_000], 16_000, **theirs), atol=0.02
+    )

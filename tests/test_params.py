@@ -7,10 +7,13 @@ from emodsc.config.params import check_params, load_params
 from emodsc.config.yaml_file import parse_yaml, with_changes
 from emodsc.pipeline.init import init_workspace, preset_text
 from emodsc.pipeline.plan import make_plan
+from emodsc.workspace import Workspace
+
+PAPERS = ["paper-combined-cnn", "paper-parallel", "paper-dual-encoder"]
 
 
-def changed(*changes):
-    return check_params(parse_yaml(with_changes(preset_text("emodsc"), changes), "params.yaml"))
+def changed(*changes, preset="emodsc"):
+    return check_params(parse_yaml(with_changes(preset_text(preset), changes), "params.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -26,6 +29,14 @@ def changed(*changes):
         ("datasets.main.corpora=[ravdes]", "Did you mean `ravdess`"),
         ("datasets.main.split.test=0.95", "nothing to train on"),
         ("experiments.a;b={dataset: main, model: cnn1d}", "cannot be a name"),
+        ("experiments.fused.augment={pitch: 2}", "copies would be identical"),
+        ("experiments.fused.augment=specaugment+awgn", "must come last"),
+        ("experiments.fused.features=[image, mel]", "takes image, spectral162, not image, mel"),
+        ("experiments.fused.model=absent.module:Net", "cannot import `absent.module:Net`"),
+        ("experiments.fused.model=json:loads", "must be a subclass of emodsc.models.base.Model"),
+        ("experiments.fused.tune.space={learnig_rate: [1]}", "Did you mean `learning_rate`"),
+        ("experiments.fused.tune.space={batch_size: [0]}", "batch_size: .*not 0"),
+        ("augmentations.awgn.min_snr_db=40", "must not be above `max_snr_db`"),
         ("version=2", "has version 2"),
         ("trim", "give KEY=VALUE"),
         ("trim=[", "not valid YAML"),
@@ -39,7 +50,7 @@ def test_a_bad_setting_is_named(change, message):
 def test_a_rate_as_dvc_writes_it_is_a_number_and_leaves_the_plan_alone():
     params = changed("experiments.fused.train.learning_rate=1e-06")
     assert params.experiment("fused").train.learning_rate == 1e-6
-    assert make_plan(params) == make_plan(changed())
+    assert make_plan(Workspace(), params) == make_plan(Workspace(), changed())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -57,7 +68,7 @@ def test_yaml_past_the_limits_is_refused():
             parse_yaml(text, "params.yaml")
 
 
-@pytest.mark.parametrize("preset", ["demo", "starter", "emodsc"])
+@pytest.mark.parametrize("preset", ["demo", "starter", "emodsc", *PAPERS])
 def test_init_commits_a_workspace_without_a_git_identity(tmp_path, monkeypatch, preset):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
     folder = tmp_path / "my work"
@@ -72,3 +83,18 @@ def test_init_with_a_bad_setting_makes_nothing(tmp_path):
     with pytest.raises(EmodscError):
         init_workspace(tmp_path / "new", "demo", ["datasets.main.corpra=[emodb]"])
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("preset", PAPERS)
+def test_one_setting_turns_a_papers_protocol_into_unseen_speakers(preset):
+    assert "shared with training" in changed(preset=preset).datasets["main"].split.protocol
+    switched = changed("datasets.main.split.by=speaker", preset=preset)
+    assert switched.datasets["main"].split.protocol == "unseen speakers"
+
+
+def test_the_parallel_preset_has_the_27_runs_and_changing_one_changes_no_other():
+    params = changed("experiments.vgg16.train.epochs=3", preset="paper-parallel")
+    runs = {(type(each.model), str(each.augment)) for each in params.experiments.values()}
+    assert len(runs) == len(params.experiments) == 27 + 5
+    names = ("vgg16", "vgg16_tanh2", "cnn_blstm_attention_rir1")
+    assert [params.experiment(name).train.epochs for name in names] == [3, 100, 500]

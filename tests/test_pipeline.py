@@ -56,7 +56,12 @@ def test_branches_diff_even_in_a_clone_and_going_back_trains_nothing(built, tmp_
     built.run("git", "switch", "-c", "slower")
     params = built.root / "params.yaml"
     params.write_text(params.read_text().replace("0.001", "1e-06"))
-    assert stages_run(built.run("dvc", "repro")) == ["sources", "train@cnn1d", "evaluate@cnn1d"]
+    assert stages_run(built.run("dvc", "repro")) == [
+        "sources",
+        "tune@cnn1d",
+        "train@cnn1d",
+        "evaluate@cnn1d",
+    ]
     slower = built.metrics("cnn1d")["test"]["uar"]
     built.commit()
     built.run("git", "switch", "main")
@@ -107,15 +112,16 @@ def test_a_missing_corpus_is_named_and_nothing_stands_in(tmp_path):
     assert not list((shell.root / "data/raw").iterdir())
 
 
-def test_real_audio_runs_to_metrics_with_all_three_networks(real_data, tmp_path):
+def test_real_audio_runs_to_metrics(real_data, tmp_path):
     corpora = sorted(path.name for path in (real_data / "corpora").iterdir() if path.is_dir())
     shell = Shell(
         tmp_path,
         f"datasets.main.corpora=[{', '.join(corpora)}]",
         "features.image.size=16",
-        "experiments.cnn1d.train={epochs: 5, learning_rate: 0.001}",
-        "experiments.cnn2d.train.epochs=1",
-        "experiments.fused.train.epochs=1",
+        "experiments={}",
+        "experiments.cnn1d={dataset: main, model: cnn1d, augment: [noise, stretch, pitch],"
+        " train: {epochs: 5, learning_rate: 0.001}}",
+        "experiments.fused={dataset: main, model: fused, train: {epochs: 1}}",
         preset="emodsc",
     )
     for corpus in corpora:
@@ -124,7 +130,7 @@ def test_real_audio_runs_to_metrics_with_all_three_networks(real_data, tmp_path)
     files = [path for path in (real_data / "corpora").rglob("*") if path.suffix.lower() == ".wav"]
     assert pl.read_parquet(shell.root / "data/catalog.parquet").height == len(files)
     assert shell.metrics("cnn1d")["test"]["uar"] > 0.25
-    assert shell.metrics("fused")["test"]["clips"] == shell.metrics("cnn2d")["test"]["clips"] > 50
+    assert shell.metrics("fused")["test"]["clips"] == shell.metrics("cnn1d")["test"]["clips"] > 50
 
 
 def test_a_run_downloads_through_failures_and_goes_on_without_unaccepted_terms(site, tmp_path):

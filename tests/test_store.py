@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 import reference
 from builders import params_for, run_to_features, voice, write_clip
@@ -18,9 +19,10 @@ from emodsc.corpora.voices import generate
 from emodsc.pipeline.plan import make_plan
 from emodsc.store import chunks
 from emodsc.store.checksum import DamagedShard
-from emodsc.store.index import read_index
+from emodsc.store.index import Index
 from emodsc.store.shard import Shard, read_shard, write_shard
 from emodsc.store.upkeep import adopt_shards
+from emodsc.workspace import Workspace
 
 CLIPS = 21
 NOISY = {"augment": ["noise"]}
@@ -34,14 +36,20 @@ def corpus(workspace, monkeypatch):
 
 
 def shards(workspace):
-    views = [paths for each in read_index(workspace.index("one")) for paths in each.views.values()]
+    views = [
+        paths
+        for each in Index.read(workspace.index("one")).inputs
+        for paths in each.shards.values()
+    ]
     return {path: (workspace.root / path).read_bytes() for paths in views for path in paths}
 
 
 @given(arrays("float32", array_shapes(min_dims=2, max_dims=3)), st.text(), st.data())
 def test_a_shard_reads_back_whole_or_not_at_all(tmp_path_factory, values, name, data):
     texts = [f"{name}{number}" for number in range(len(values))]
-    path = write_shard(tmp_path_factory.mktemp("shard"), "a", Shard(texts, texts, texts, values))
+    path = write_shard(
+        tmp_path_factory.mktemp("shard"), "a", Shard(texts, texts, texts, values), series=False
+    )
     assert read_shard(path).clip_ids == texts
     np.testing.assert_array_equal(read_shard(path).values, values, strict=True)
     content = bytearray(path.read_bytes())
@@ -49,6 +57,28 @@ def test_a_shard_reads_back_whole_or_not_at_all(tmp_path_factory, values, name, 
     path.write_bytes(content)
     with pytest.raises(DamagedShard):
         read_shard(path)
+
+
+@given(st.integers(1, 5), st.lists(st.integers(1, 9), min_size=1, max_size=5))
+def test_a_series_is_stored_unpadded_and_opens_with_plain_numpy(tmp_path_factory, bands, lengths):
+    rows = [np.random.default_rng(n).random((bands, n), np.float32) for n in lengths]
+    texts = [f"é{number}" for number in range(len(rows))]
+    folder = tmp_path_factory.mktemp("shard")
+    path = write_shard(folder, "a", Shard(texts, texts, texts, rows), series=True)
+    with np.load(path) as plain:
+        assert plain["clip_id"].tolist() == texts
+        cut = np.split(plain["values"], plain["offsets"][1:-1])
+    for row, plainly, mapped in zip(rows, cut, read_shard(path).values, strict=True):
+        np.testing.assert_array_equal(plainly.T, row)
+        np.testing.assert_array_equal(mapped, row)
+        assert not mapped.flags.owndata
+
+
+def test_mapped_shards_hold_no_files_open(tmp_path):
+    path = write_shard(tmp_path, "a", Shard(["a"], ["a"], ["a"], [np.ones((2, 3))]), series=True)
+    before = psutil.Process().num_fds()
+    kept = [read_shard(path) for _ in range(50)]
+    assert (psutil.Process().num_fds(), kept[-1].values[0].sum()) == (before, 6)
 
 
 @given(st.integers(0, 3000), st.integers(0, 10**6))
@@ -59,7 +89,7 @@ def test_chunks_cover_the_clips_and_a_new_clip_changes_few(count, new):
     ids = sorted(f"{number * 331:07}" for number in range(count))
     before, after = cut(ids), cut(sorted([*ids, f"{new:07}x"]))
     assert [each for chunk in before for each in chunk] == ids
-    assert max(map(len, after)) <= 256
+    assert max(map(len, after)) <= 128
     assert len(set(before) - set(after)) <= 3
 
 
@@ -78,8 +108,9 @@ def test_a_new_split_balance_or_label_scheme_computes_nothing(workspace, corpus)
         assert run_to_features(workspace, params_for(dataset=dataset, experiment=NOISY)) == 0
 
 
-def test_adding_a_clip_computes_its_rows_and_equals_a_fresh_build(workspace, corpus, store):
-    params = params_for(experiment=NOISY)
+@pytest.mark.parametrize("model", ["cnn1d", "transformer"])
+def test_adding_a_clip_computes_its_rows_and_equals_a_fresh_build(workspace, corpus, store, model):
+    params = params_for(experiment={**NOISY, "model": model})
     run_to_features(workspace, params)
     before = shards(workspace)
     write_clip(corpus / "synthetic_f1_fear_2.wav", voice())
@@ -102,9 +133,9 @@ def test_replaced_audio_is_recomputed(workspace, corpus):
 def test_draws_are_recorded_and_follow_the_augmentations_seed(workspace, corpus):
     def amounts(**sections):
         run_to_features(workspace, params_for(**sections))
-        paths = read_index(workspace.index("one"))[0].views["noise"]
+        paths = Index.read(workspace.index("one")).inputs[0].shards["noise"]
         draws = [draw for path in paths for draw in read_shard(workspace.root / path).draws]
-        return [json.loads(draw)["amount"] for draw in draws]
+        return [json.loads(draw)[0]["amount"] for draw in draws]
 
     first = amounts(experiment=NOISY)
     assert len(set(first)) == CLIPS
@@ -118,7 +149,7 @@ def test_a_shard_cut_short_is_never_read_and_is_rebuilt(workspace, corpus):
     path, content = next(iter(sound.items()))
     (workspace.root / path).write_bytes(content[:-100])
     with pytest.raises(DamagedShard):
-        read_index(workspace.index("one"))[0].load(workspace.root, [("any", "original")])
+        Index.read(workspace.index("one")).inputs[0].load(workspace.root, [("any", "original")])
     assert 0 < run_to_features(workspace, params_for()) < CLIPS
     assert shards(workspace) == sound
 
@@ -134,11 +165,11 @@ def test_pulled_shards_are_taken_into_the_store(workspace, corpus, store):
 def test_a_row_that_the_shards_lack_is_an_error(workspace, corpus):
     run_to_features(workspace, params_for())
     with pytest.raises(EmodscError, match="lack 1 rows"):
-        read_index(workspace.index("one"))[0].load(workspace.root, [("new", "original")])
+        Index.read(workspace.index("one")).inputs[0].load(workspace.root, [("new", "original")])
 
 
 def recipe_keys():
-    plan = make_plan(params_for(experiment={"model": "fused"}))
+    plan = make_plan(Workspace(), params_for(experiment={"model": "fused"}))
     return {each["name"]: each["recipes"] for each in plan["experiments"]["one"]["inputs"]}
 
 
@@ -158,3 +189,38 @@ def test_an_upgrade_changes_the_keys_of_its_users(monkeypatch, library, changed)
         code_digest, "library_version", lambda name: "99" if name == library else installed(name)
     )
     assert sum(keys != before[name] for name, keys in recipe_keys().items()) == changed
+
+
+def test_two_settings_of_one_feature_live_side_by_side(workspace, corpus):
+    experiments = {
+        name: {"dataset": "main", "model": "cnn2d", "features": [feature]}
+        for name, feature in (("one", "image"), ("two", "small"))
+    }
+    params = params_for(
+        features={"small": {"feature": "image", "size": 16}}, experiments=experiments
+    )
+    assert run_to_features(workspace, params) == 2 * CLIPS
+    row = [("synthetic/synthetic_f1_fear_1", "original")]
+    inputs = [Index.read(workspace.index(name)).inputs[0] for name in experiments]
+    assert [each.load(workspace.root, row).shape for each in inputs] == [(1, 64, 64), (1, 16, 16)]
+
+
+def test_copies_and_chains_record_each_draw_and_masks_store_nothing(workspace, corpus):
+    def run(augment):
+        params = params_for(
+            experiment={"augment": augment}, augmentations={"rir": {"folder": "rooms"}}
+        )
+        return run_to_features(workspace, params)
+
+    write_clip(workspace.root / "rooms/hall.wav", voice(1, 0.05))
+    assert run({"rir+awgn": 1}) == 2 * CLIPS
+    assert run({"rir+awgn": 2, "specaugment": 3, "rir+awgn+specaugment": 1}) == CLIPS
+    stored = Index.read(workspace.index("one")).inputs[0].shards
+    assert list(stored) == ["original", "rir+awgn", "rir+awgn.2"]
+    first, second = (
+        json.loads(read_shard(workspace.root / stored[v][0]).draws[0]) for v in list(stored)[1:]
+    )
+    assert first[0] == {"response": "hall.wav"}
+    assert first[1]["snr_db"] != second[1]["snr_db"]
+    write_clip(workspace.root / "rooms/hall.wav", voice(2, 0.05))
+    assert run({"rir+awgn": 1}) == CLIPS

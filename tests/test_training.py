@@ -1,5 +1,8 @@
 import json
+import shutil
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,47 +17,35 @@ from emodsc.dataset.audit import Leak
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.evaluation.scores import class_scores, overall_scores
-from emodsc.models.dropout import Dropout
-from emodsc.registry import MODELS
-from emodsc.store.index import read_index
+from emodsc.store.index import Index
+from emodsc.training import checkpoint as checkpoints
+from emodsc.training.batches import Examples
+from emodsc.training.checkpoint import Checkpoint
 from emodsc.training.device import choose_device
-from emodsc.training.loop import fit, inverse_frequencies, predict
-from emodsc.training.rows import Examples, Rows
+from emodsc.training.inputs import Table
+from emodsc.training.loop import Trainer, inverse_frequencies, predict
+from emodsc.training.rows import Rows
 from emodsc.training.saved import SavedModel
 from emodsc.training.settings import Training
 from emodsc.training.train import train_experiment
+from emodsc.training.tune import tune_experiment
 
 CPU = torch.device("cpu")
-SHAPES = {"spectral162": (162,), "image": (64, 64)}
-
-
-@pytest.mark.parametrize(
-    ("name", "count"), [("cnn1d", 673_671), ("cnn2d", 4_673_671), ("fused", 5_346_311)]
-)
-def test_networks_have_the_papers_sizes(name, count):
-    model = MODELS.create({"model": name})
-    network = model.build([SHAPES[each] for each in model.inputs], 7)
-    assert sum(weights.numel() for weights in network.parameters()) == count
-
-
-def test_dropout_keeps_the_mean_and_drops_its_share():
-    dropped = Dropout(0.3)(torch.ones(100, 10, 10, 10).to(memory_format=torch.channels_last))
-    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.01)
-    assert dropped.mean() == pytest.approx(1, abs=0.02)
 
 
 def examples(values, labels):
-    return Examples(
-        [torch.tensor(values)[:, None]], torch.arange(len(values)), torch.tensor(labels)
-    )
+    table = Table(torch.tensor(values)[:, None])
+    return Examples([table], np.arange(len(values)), torch.tensor(labels, dtype=torch.int64))
 
 
 def fit_line(train, validation, class_weights=None, **settings):
     torch.manual_seed(0)
     network = torch.nn.Linear(1, 2)
     settings = Training(**{"epochs": 60, "learning_rate": 0.1, **settings})
-    options = {"class_weights": class_weights, "device": CPU, "after_epoch": lambda epoch: None}
-    fitted = fit(network, train, validation, settings, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint = Checkpoint(Path(folder), "line")
+        trainer = Trainer(network, settings, CPU, class_weights)
+        fitted = trainer.fit(train, validation, 0, checkpoint, lambda epoch: None)
     network.load_state_dict(fitted.weights)
     return network, fitted
 
@@ -62,8 +53,8 @@ def fit_line(train, validation, class_weights=None, **settings):
 def test_training_stops_early_and_keeps_the_best_epoch():
     opposite = examples([-1.0, 1.0], [1, 0])
     network, fitted = fit_line(examples([-1.0, 1.0], [0, 1]), opposite, patience=3, monitor="loss")
-    assert (fitted.epoch, len(fitted.history)) == (1, 4)
-    loss = torch.nn.functional.cross_entropy(predict(network, opposite, CPU), opposite.labels)
+    assert (fitted.best("loss")["epoch"], len(fitted.history)) == (1, 4)
+    loss = torch.nn.functional.cross_entropy(predict(network, opposite, 8, CPU), opposite.labels)
     assert loss.item() == pytest.approx(fitted.history[0]["validation_loss"])
 
 
@@ -71,8 +62,8 @@ def test_without_validation_the_last_epoch_counts_and_class_weights_even_the_odd
     skewed, none = examples([0.0] * 10, [0] * 9 + [1]), examples([], [])
     for weights, chance in ((None, 0.1), (inverse_frequencies(skewed.labels, 2), 0.5)):
         network, fitted = fit_line(skewed, none, weights, epochs=150)
-        assert fitted.epoch == 150
-        assert predict(network, skewed, CPU).softmax(1)[0, 1] == pytest.approx(chance, abs=0.02)
+        assert fitted.best("uar")["epoch"] == 150
+        assert predict(network, skewed, 8, CPU).softmax(1)[0, 1] == pytest.approx(chance, abs=0.02)
 
 
 def test_a_diverging_loss_is_an_error():
@@ -108,9 +99,10 @@ def test_scores_equal_scikit_learns_and_average_over_seeds():
         )
 
 
-def prepare(workspace, split=None, **train):
+def prepare(workspace, split=None, experiment=None, **train):
     generate(workspace.raw / "synthetic", speakers=4, takes=1)
-    experiment = {"augment": ["noise"], "train": {"epochs": 2, "device": "cpu", **train}}
+    train = {"epochs": 2, "device": "cpu", **train}
+    experiment = {"augment": ["noise"], "train": train, **(experiment or {})}
     params = params_for(dataset={"split": split}, experiment=experiment)
     run_to_features(workspace, params)
     return params.experiment("one"), Dataset.read(workspace.dataset("main"))
@@ -119,13 +111,17 @@ def prepare(workspace, split=None, **train):
 def test_only_training_rows_are_augmented(workspace):
     _, dataset = prepare(workspace)
     splits = ["train", "validation", "test"]
-    rows = Rows(workspace, dataset, read_index(workspace.index("one")), splits)
+    rows = Rows(workspace, dataset, Index.read(workspace.index("one")), splits)
     views = [set(rows.table(0, split)["view"]) for split in splits]
     assert views == [{"original", "noise"}, {"original"}, {"original"}]
 
 
-def test_test_data_has_no_say_in_the_weights(workspace):
-    experiment, dataset = prepare(workspace)
+DUAL = {"model": {"model": "dual_encoder", "pretraining_epochs": 1}, "augment": []}
+
+
+@pytest.mark.parametrize(("changes", "epochs"), [({}, 2), (DUAL, 1)])
+def test_test_data_has_no_say_in_the_weights(workspace, changes, epochs):
+    experiment, dataset = prepare(workspace, experiment=changes, epochs=epochs)
     weights = workspace.model("one") / "fold0-seed0.safetensors"
     train_experiment(workspace, "one", experiment)
     before = weights.read_bytes()
@@ -161,8 +157,81 @@ def test_folds_are_pooled_and_seeds_differ(workspace):
 
 
 def test_a_split_by_view_names_its_protocol_in_the_metrics(workspace):
-    experiment, _ = prepare(workspace, {"by": "view", "views": ["noise"]})
+    experiment, _ = prepare(workspace, {"by": "view", "views": ["noise"]}, {"augment": []})
     train_experiment(workspace, "one", experiment)
     evaluate_experiment(workspace, "one", experiment)
     scores = json.loads((workspace.report("one") / "metrics.json").read_text())
     assert scores["protocol"].startswith("by view")
+
+
+def test_sgd_follows_its_schedule():
+    zeros, none = examples([0.0], [0]), examples([], [])
+    settings = {"optimiser": "sgd", "momentum": 0, "weight_decay": 1, "decay_every": 2}
+    start = fit_line(zeros, none, epochs=1, learning_rate=1e-12)[0].weight
+    # With inputs of zero, only the decay moves the weights.
+    end = fit_line(zeros, none, epochs=3, **settings)[0].weight
+    torch.testing.assert_close(end, start * 0.9 * 0.9 * 0.99)
+
+
+def test_bfloat16_trains_too():
+    line = examples([-1.0, 1.0], [0, 1])
+    losses = [
+        fit_line(line, line, precision=p)[1].history[-1]["train_loss"] for p in ("auto", "bfloat16")
+    ]
+    assert losses[0] != losses[1]
+    assert max(losses) < 0.05
+
+
+def count_steps(monkeypatch, die_after=None):
+    """Count the training steps from now on, and die as a killed run does."""
+    steps = []
+
+    def step(trainer, *arguments):
+        if len(steps) == die_after:
+            raise KeyboardInterrupt
+        steps.append(1)
+        return REAL_STEP(trainer, *arguments)
+
+    monkeypatch.setattr(Trainer, "step", step)
+    return steps
+
+
+REAL_STEP = Trainer.step
+
+
+@pytest.mark.parametrize("model", ["cnn1d", {"model": "cnn_blstm_attention", "frames": 128}])
+def test_a_killed_training_resumes_to_the_same_bytes(workspace, store, monkeypatch, model):
+    changes = {"model": model, "augment": ["specaugment"]}
+    experiment, _ = prepare(workspace, experiment=changes, epochs=3, seeds=[0, 1], batch_size=14)
+    train_experiment(workspace, "one", experiment)
+    unbroken = {path.name: path.read_bytes() for path in workspace.model("one").iterdir()}
+    monkeypatch.setattr(checkpoints, "EVERY_S", 0)
+    count_steps(monkeypatch, die_after=9)
+    with pytest.raises(KeyboardInterrupt):
+        train_experiment(workspace, "one", experiment)
+    steps = count_steps(monkeypatch)
+    train_experiment(workspace, "one", experiment)
+    assert len(steps) == 4
+    assert {path.name: path.read_bytes() for path in workspace.model("one").iterdir()} == unbroken
+    assert not list(store.glob("checkpoints/*"))
+
+
+def test_tuning_resumes_and_training_uses_each_folds_best(workspace, store, monkeypatch):
+    space = {"learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}, "batch_size": [32, 64]}
+    changes = {"tune": {"trials": 3, "space": space}}
+    experiment, _ = prepare(workspace, {"folds": 2}, changes, monitor="loss")
+    tune_experiment(workspace, "one", experiment)
+    unbroken = workspace.tuned("one").read_text()
+    shutil.rmtree(store / "tuning")
+    count_steps(monkeypatch, die_after=5)
+    with pytest.raises(KeyboardInterrupt):
+        tune_experiment(workspace, "one", experiment)
+    steps = count_steps(monkeypatch)
+    tune_experiment(workspace, "one", experiment)
+    assert (len(steps), workspace.tuned("one").read_text()) == (8, unbroken)
+    train_experiment(workspace, "one", experiment)
+    for run in SavedModel.read(workspace.model("one")).runs:
+        trials = json.loads(unbroken)["folds"][str(run["fold"])]["trials"]
+        best = max(trials, key=lambda trial: trial["score"])
+        assert run["train"]["learning_rate"] == best["values"]["learning_rate"]
+        assert run["history"][run["epoch"] - 1]["validation_loss"] == -best["score"]

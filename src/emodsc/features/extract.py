@@ -1,6 +1,7 @@
 """One clip's feature, for use from Python."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,22 +19,27 @@ from emodsc.settings import explained
 _MAX_CHANNELS = 8
 
 
-def extract(samples: ArrayLike, sample_rate: int, feature: str, **settings: Any) -> Floats:
-    """Return a feature of the whole, untrimmed clip, with any of its settings from params.yaml.
+def extract(samples: ArrayLike, sample_rate: int, feature: str | Mapping[str, Any]) -> Floats:
+    """Return a feature of the whole, untrimmed clip.
 
     `samples` is mono, or has up to eight channels on either axis. Integer PCM is scaled to ±1.
+    `feature` is a name, or settings as in params.yaml: `{"feature": "mel", "bands": 80}`.
     """
-    chosen = _feature(feature, **settings)
+    chosen = _named(feature) if isinstance(feature, str) else _create(feature)
     if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
         raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
     mono = resample(_as_mono(np.asarray(samples)), sample_rate, chosen.sample_rate)
     return chosen.compute(Signal(mono, chosen.sample_rate))
 
 
-@lru_cache
-def _feature(name: str, **settings: Any) -> Feature:
+@cache
+def _named(name: str) -> Feature:
+    return _create({"feature": name})
+
+
+def _create(settings: Mapping[str, Any]) -> Feature:
     with explained("extract"):
-        return FEATURES.create({"feature": name, **settings})
+        return FEATURES.create(settings)
 
 
 def _as_mono(given: np.ndarray[Any, Any]) -> Samples:

@@ -2,17 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from emodsc.errors import EmodscError
 from emodsc.models.base import Model, Shape
 
 if TYPE_CHECKING:
     from emodsc.models.mel_network import Branch, MelNetwork
-
-_MIN_SIDE = 128
 
 
 class _MelModel(Model):
@@ -27,7 +25,16 @@ class _MelModel(Model):
         "patience": None,
     }
 
-    frames: int = Field(563, ge=_MIN_SIDE, le=20_000)
+    smallest: ClassVar[tuple[int, int]] = (128, 128)
+    """The fewest bands and frames that its pooling leaves something of."""
+
+    frames: int = Field(563, le=20_000)
+
+    @model_validator(mode="after")
+    def _check_frames(self) -> "_MelModel":
+        if self.frames < self.smallest[1]:
+            raise ValueError(f"this network needs {self.smallest[1]} `frames` or more.")
+        return self
 
     @property
     def fixed_frames(self) -> int:
@@ -36,10 +43,10 @@ class _MelModel(Model):
     def build(self, shapes: Sequence[Shape], classes: int) -> "MelNetwork":
         from emodsc.models.mel_network import MelNetwork
 
-        (shape,) = shapes
-        if shape[0] < _MIN_SIDE or shape[0] % 8:
+        shape, fewest = shapes[0], self.smallest[0]
+        if shape[0] < fewest or shape[0] % 8:
             raise EmodscError(
-                f"This network needs {_MIN_SIDE} bands or more, in steps of 8, not {shape[0]}."
+                f"This network needs {fewest} bands or more, in steps of 8, not {shape[0]}."
             )
         return MelNetwork(shape, self.branches(*shape), classes)
 
@@ -64,6 +71,8 @@ class CnnBlstmAttention(_MelModel):
 
 
 class LstmAttention(_MelModel):
+    smallest = (8, 4)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models import mel_branches
 
@@ -71,6 +80,8 @@ class LstmAttention(_MelModel):
 
 
 class Transformer(_MelModel):
+    smallest = (8, 4)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models import mel_branches
 
@@ -78,6 +89,8 @@ class Transformer(_MelModel):
 
 
 class ChunksBlstmAttention(_MelModel):
+    smallest = (32, 128)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models import mel_branches
 
@@ -85,6 +98,8 @@ class ChunksBlstmAttention(_MelModel):
 
 
 class ChunksTransformer(_MelModel):
+    smallest = (32, 128)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models import mel_branches
 
@@ -92,6 +107,8 @@ class ChunksTransformer(_MelModel):
 
 
 class Vgg16(_MelModel):
+    smallest = (32, 32)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models.vision import vgg16
 
@@ -99,6 +116,8 @@ class Vgg16(_MelModel):
 
 
 class Resnet50(_MelModel):
+    smallest = (64, 64)
+
     def branches(self, bands: int, frames: int) -> "list[Branch]":
         from emodsc.models.vision import resnet50
 

@@ -1,0 +1,21 @@
+# The six proposed networks on EMO-DB, in as few epochs as two CPU cores can afford.
+# Copy this over a workspace's params.yaml.
+version: 1
+
+datasets:
+  main:
+    corpora: [emodb]
+    labels: own
+    balance: {by: weights}
+    split: {by: speaker, test: 0.2, validation: 0.2}
+
+features:
+  mel: {duration_s: 3}
+
+experiments:
+  dual_encoder: {dataset: main, model: dual_encoder, train: {epochs: 15, learning_rate: 0.0003}}
+  cnn_transformer: {dataset: main, model: cnn_transformer, train: {epochs: 20}}
+  cnn_blstm_attention: {dataset: main, model: cnn_blstm_attention, train: {epochs: 20}}
+  cnn1d: {dataset: main, model: cnn1d, train: &quick {epochs: 20, batch_size: 32, learning_rate: 0.001}}
+  cnn2d: {dataset: main, model: cnn2d, train: *quick}
+  fused: {dataset: main, model: fused, train: *quick}

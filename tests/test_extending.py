@@ -1,0 +1,45 @@
+"""The examples of docs/extending.md, run as a user would."""
+
+import re
+from pathlib import Path
+
+from shell import Shell, stages_run
+
+from emodsc.code_digest import _read, code_digest
+
+PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
+
+
+def test_the_documented_plug_ins_train_and_an_edit_reruns_what_it_affects(tmp_path):
+    shell = Shell(tmp_path)
+    for name, source in re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
+        (shell.root / name).write_text(source)
+    (shell.root / "params.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
+    shell.run("emodsc", "repro")
+    assert shell.metrics("mine")["test"]["uar"] > 0.4
+    gain = shell.root / "my_gain.py"
+    gain.write_text(gain.read_text().replace("/ 20", "/ 10"))
+    output = shell.run("emodsc", "repro", "features")
+    assert stages_run(output) == ["sources", "plan", "features"]
+    assert f"{2 * 168} rows computed" in output
+
+
+def test_a_plug_ins_own_imports_are_in_its_digest(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    sources = {
+        "plug/__init__.py": "",
+        "plug/main.py": "from . import near\nimport beside",
+        "plug/near.py": "",
+        "beside.py": "",
+        "plug/unused.py": "",
+    }
+    (tmp_path / "plug").mkdir()
+    for name, source in sources.items():
+        (tmp_path / name).write_text(source)
+    digests = [code_digest("plug.main")]
+    for name, source in sources.items():
+        (tmp_path / name).write_text(source + "\nEDITED = 1")
+        _read.cache_clear()
+        digests.append(code_digest("plug.main"))
+    assert len(set(digests)) == 5
+    assert digests[-1] == digests[-2]
