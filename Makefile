@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The stages call `emodsc` by name.
+REPRO := PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
-.PHONY: setup demo test run lock
+.PHONY: setup demo test run bench lock
 
 setup: .venv/installed
 
@@ -12,7 +14,7 @@ setup: .venv/installed
 
 demo: setup
 	test -f demo/params.yaml || $(BIN)/emodsc init demo --preset demo
-	cd demo && ../$(BIN)/emodsc repro
+	cd demo && $(REPRO)
 
 test: setup
 	$(BIN)/ruff check .
@@ -21,7 +23,15 @@ test: setup
 	$(BIN)/pytest
 
 run: setup
-	$(BIN)/emodsc repro
+	$(REPRO)
+
+bench: setup
+	@test -d "$(CORPORA)" || { echo "Set CORPORA to a folder with a folder for each corpus."; exit 1; }
+	$(BIN)/python benchmarks/kernels.py "$(CORPORA)"/*
+	$(BIN)/python benchmarks/near_duplicates.py "$(CORPORA)"/*
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
+	$(BIN)/python benchmarks/scale.py
 
 # Pins what .venv holds. CUDA's packages are left to torch, which pins its own on each platform.
 lock:

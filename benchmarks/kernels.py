@@ -1,31 +1,76 @@
-"""Time each feature and transform on one core, beside librosa, and compare their values.
+"""Time each feature and transform on one core, beside its baseline, and compare their values.
 
 python benchmarks/kernels.py FOLDER... [--clips N]
 """
 
 import argparse
+import os
 import random
+import tempfile
 import time
 from pathlib import Path
 
+import audiomentations
 import librosa
 import numpy as np
 import reference
+import soundfile
+import torch
 from threadpoolctl import threadpool_limits
 
 import emodsc
 from emodsc.audio.signal import Signal
 from emodsc.audio.trim import Trim
+from emodsc.augment.awgn import Awgn
+from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
+from emodsc.augment.rir import Rir
 from emodsc.augment.stretch import Stretch
+from emodsc.augment.tanh import Tanh
+from emodsc.pipeline.responses import Responses
+from emodsc.workspace import Workspace
 
 RATE = reference.SAMPLE_RATE
-WORK = {
-    "spectral162": (reference.spectral162, lambda clip: emodsc.extract(clip, RATE, "spectral162")),
-    "image": (reference.image, lambda clip: emodsc.extract(clip, RATE, "image")),
-    "stretch": (reference.stretch, lambda clip: Stretch().apply(Signal(clip, RATE), {})),
-    "pitch": (reference.pitch, lambda clip: Pitch().apply(Signal(clip, RATE), {})),
-}
+
+
+def feature(name, rate):
+    return getattr(reference, name), lambda clip: emodsc.extract(clip, rate, name), rate
+
+
+def transform(theirs, ours):
+    def apply(clip):
+        return ours.apply(Signal(clip, RATE), ours.draw(np.random.default_rng(0)))
+
+    return theirs, apply, RATE
+
+
+def augmenter(kind, **options):
+    made = kind(**options, p=1)
+    return lambda clip: made(clip, RATE)
+
+
+def work(scratch):
+    """Map each name to its baseline, our function and their sample rate."""
+    os.environ["EMODSC_STORE"] = str(scratch)
+    (scratch / "rooms").mkdir()
+    decay = np.logspace(0, -3, RATE)
+    soundfile.write(scratch / "rooms/a.wav", np.random.default_rng(0).uniform(-decay, decay), RATE)
+    rir = Responses(Workspace(scratch)).filled(Rir(folder="rooms"))
+    return {
+        "spectral162": feature("spectral162", RATE),
+        "image": feature("image", RATE),
+        "mel": feature("mel", 48_000),
+        "spectrogram": feature("spectrogram", 16_000),
+        "frft_mfcc": feature("frft_mfcc", 16_000),
+        "stretch": transform(reference.stretch, Stretch()),
+        "pitch": transform(reference.pitch, Pitch()),
+        "noise": transform(reference.noise, Noise()),
+        "awgn": transform(augmenter(audiomentations.AddGaussianSNR), Awgn()),
+        "tanh": transform(augmenter(audiomentations.TanhDistortion), Tanh()),
+        "rir": transform(
+            augmenter(audiomentations.ApplyImpulseResponse, ir_path=scratch / "rooms"), rir
+        ),
+    }
 
 
 def seconds(function, clips):
@@ -35,35 +80,48 @@ def seconds(function, clips):
     return time.perf_counter() - started
 
 
-def agreement(name, pairs):
+def agreement(name, theirs, ours, clips):
     if name in ("stretch", "pitch"):
+        # In single precision, librosa's own running phase loses its digits on a long clip.
+        pairs = [(theirs(clip.astype(float)), ours(clip)) for clip in clips]
         levels = [10 * np.log10(np.sum(a**2) / np.sum((a - b) ** 2)) for a, b in pairs]
-        return f"{np.median(levels):.0f} dB, at worst {min(levels):.0f} dB"
-    equal = [np.allclose(ours, theirs, rtol=1e-3, atol=1e-4) for theirs, ours in pairs]
+        return f"{min(levels):.0f} dB at worst"
+    if name in ("noise", "awgn", "tanh", "rir"):
+        return "random"
+    error = 1e-4 if name in ("spectral162", "image") else 0.02
+    equal = [np.allclose(ours(clip), theirs(clip), rtol=1e-3, atol=error) for clip in clips]
     return f"{sum(equal)} of {len(equal)} equal"
 
 
-def main():
+def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--clips", type=int, default=300)
+    parser.add_argument("--clips", type=int, default=200)
+    parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
     paths = sorted(path for folder in options.folders for path in folder.rglob("*.wav"))
-    paths = random.Random(0).sample(paths, min(options.clips, len(paths)))
-    clips = [Trim().apply(librosa.load(path)[0], RATE) for path in paths]
-    clips = [clip for clip in clips if clip.any()]
-    if not clips:
+    paths = random.Random(1).sample(paths, min(options.clips, len(paths)))
+    if not paths:
         parser.error("the folders hold no .wav files")
-    print("| Work | Input | librosa, ms | emodsc, ms | Ratio | Agreement |\n" + "|---" * 6 + "|")
-    long = [np.resize(np.concatenate(clips[:100]), 60 * RATE)]
-    for name, (theirs, ours) in WORK.items():
-        for label, inputs in ((f"{len(clips)} clips", clips), ("one minute", long)):
-            same = agreement(name, ((theirs(clip), ours(clip)) for clip in inputs))
-            runs = [(seconds(theirs, inputs), seconds(ours, inputs)) for _ in range(3)]
-            slow, fast = np.min(runs, axis=0) * 1000 / len(inputs)
-            print(f"| `{name}` | {label} | {slow:.2f} | {fast:.2f} | {slow / fast:.1f} | {same} |")
+    print("| Work | Baseline, ms | emodsc, ms | Ratio | Ratio on one minute | Agreement |")
+    print("|---" * 6 + "|")
+    for name, (theirs, ours, rate) in work(scratch).items():
+        if options.only and name not in options.only:
+            continue
+        clips = [Trim().apply(librosa.load(path, sr=rate)[0], rate) for path in paths]
+        clips = [clip for clip in clips if clip.any()]
+        long = [np.resize(np.concatenate(clips[:100]), 60 * rate)]
+        same = agreement(name, theirs, ours, clips + long)
+        (slow, fast), (long_slow, long_fast) = (
+            np.min([(seconds(theirs, inputs), seconds(ours, inputs)) for _ in range(3)], axis=0)
+            * (1000 / len(inputs))
+            for inputs in (clips, long)
+        )
+        ratios = f"{slow / fast:.1f} | {long_slow / long_fast:.1f}"
+        print(f"| `{name}` | {slow:.2f} | {fast:.2f} | {ratios} | {same} |", flush=True)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    torch.set_num_threads(1)
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))

@@ -33,6 +33,11 @@ def _area_weights(old, new=64):
     return (np.diff(covered, axis=0) * new / old).astype(np.float32)
 
 
+def noise(samples):
+    amount = 0.04 * np.random.uniform() * samples.max()
+    return (samples + amount * np.random.normal(size=len(samples))).astype(np.float32)
+
+
 def stretch(samples):
     return librosa.effects.time_stretch(samples, rate=0.8)
 

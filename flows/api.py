@@ -1,15 +1,17 @@
-"""Running a flow, with a Prefect server for the length of the run unless the user has one."""
+"""Running a flow, on the user's Prefect server or on one that all stages of a DVC run share."""
 
+import gc
+import json
 import os
 import secrets
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
 import httpx
+import psutil
 
 from emodsc.errors import EmodscError
 from emodsc.workspace import store_folder
@@ -27,71 +29,81 @@ _SETTINGS = {
 }
 
 
-@contextmanager
-def prefect_server() -> Iterator[None]:
-    """Point this process and its children at a server, which may still be starting."""
+def run_flow(name: str, *arguments: object) -> None:
     os.environ.update(_SETTINGS)
-    if os.environ.get("PREFECT_API_URL"):
-        yield
-        return
-    home = store_folder() / "prefect"
+    advice = "Start it, or unset PREFECT_API_URL."
+    if not os.environ.get("PREFECT_API_URL"):
+        advice = f"See {_use_own_server()}."
+    # Prefect reads its settings on import, which overlaps the server's start. The import makes
+    # millions of objects and no garbage, so collecting would only cost time.
+    gc.disable()
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    flow = resolve_name(f"emodsc_flows.{name}:{name}_flow")
+    gc.freeze()
+    gc.enable()
+    _wait_for_server(advice)
+    try:
+        flow(*arguments)
+    finally:
+        # Both send in the background, and the server may be about to stop.
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()
+
+
+def _use_own_server() -> Path:
+    """Point Prefect at the run's server, which may still be starting, and return its log."""
+    home, owner = store_folder() / "prefect", _owner()
     home.mkdir(parents=True, exist_ok=True)
+    direct = filter(None, [os.environ.get("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"])
+    os.environ.update(PREFECT_HOME=str(home), no_proxy=",".join(direct))
+    record, log = home / f"run-{owner.pid}-{owner.create_time():.0f}.json", home / "server.log"
+    if not record.exists():
+        _start_server(owner, record, log)
+    os.environ.update(json.loads(record.read_bytes()))
+    return log
+
+
+def _owner() -> psutil.Process:
+    """Return the DVC process that runs this stage, or else this process."""
+    with suppress(psutil.Error):
+        for process in (psutil.Process(), *psutil.Process().parents()):
+            if "DVC_STAGE" not in process.environ():
+                return process
+    return psutil.Process()
+
+
+def _start_server(owner: psutil.Process, record: Path, log: Path) -> None:
     # Other users of the machine can reach a loopback port too.
     password = f"emodsc:{secrets.token_urlsafe()}"
-    direct = ",".join(
-        filter(None, [os.environ.get("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"])
-    )
-    os.environ.update(
-        PREFECT_HOME=str(home),
-        PREFECT_API_AUTH_STRING=password,
-        PREFECT_SERVER_API_AUTH_STRING=password,
-        EMODSC_SERVER_LOG=str(home / "server.log"),
-        no_proxy=direct,
-    )
-    with (
-        Path(os.environ["EMODSC_SERVER_LOG"]).open("a") as log,
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "emodsc_flows.server"],
-            stdin=subprocess.PIPE,
+    with log.open("a") as errors:
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "emodsc_flows.server", str(owner.pid), record],
+            env={**os.environ, "PREFECT_SERVER_API_AUTH_STRING": password},
+            cwd=record.parent,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=log,
+            stderr=errors,
             start_new_session=True,
-        ) as server,
-    ):
-        assert server.stdout is not None
-        if not (port := server.stdout.readline().decode().strip()):
-            raise EmodscError(f"Prefect's server did not start. See {log.name}.")
-        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
-        try:
-            yield
-        finally:
-            del os.environ["PREFECT_API_URL"]
+        )
+    assert server.stdout is not None
+    if not (port := server.stdout.readline().decode().strip()):
+        raise EmodscError(f"Prefect's server did not start. See {log}.")
+    settings = {
+        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+        "PREFECT_API_AUTH_STRING": password,
+    }
+    record.touch(mode=0o600)
+    record.write_text(json.dumps(settings), encoding="utf-8")
 
 
-def run_flow(name: str, *arguments: object) -> None:
-    with prefect_server():
-        # Prefect reads its settings on import, which then overlaps the server's start.
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
-
-        flow = resolve_name(f"emodsc_flows.{name}:{name}_flow")
-        _wait_for_server()
-        try:
-            flow(*arguments)
-        finally:
-            # Both send in the background, and the server may be about to stop.
-            APILogWorker.drain_all()
-            EventsWorker.drain_all()
-
-
-def _wait_for_server() -> None:
+def _wait_for_server(advice: str) -> None:
     """emodsc's server listens from its first moment, and answers once it is ready."""
     address = httpx.URL(os.environ["PREFECT_API_URL"].rstrip("/") + "/health")
     try:
         httpx.get(address, timeout=httpx.Timeout(_START_TIMEOUT_S, connect=30))
     except httpx.HTTPError as error:
-        log = os.environ.get("EMODSC_SERVER_LOG")
-        advice = f"See {log}." if log else "Start it, or unset PREFECT_API_URL."
         raise EmodscError(
             f"Prefect's server at {address.netloc.decode()} does not answer ({error}). {advice}"
         ) from None

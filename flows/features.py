@@ -1,14 +1,21 @@
 """The `features` flow: a task for each chunk of clips whose shards the store lacks."""
 
+import os
+from functools import partial
+
 from prefect import flow
 
 from emodsc.config.params import load_params
 from emodsc.pipeline.features import build_features
 from emodsc.workspace import Workspace
+from emodsc_flows.cluster import run_on_dask
 from emodsc_flows.pool import run_tasks
 
 
 @flow(name="features", persist_result=False)
 def features_flow() -> None:
     workspace = Workspace()
-    build_features(workspace, load_params(workspace.params), run_tasks)
+    # Not in params.yaml, since it changes no result and must make nothing stale.
+    address = os.environ.get("EMODSC_DASK_ADDRESS")
+    run = partial(run_on_dask, address) if address else run_tasks
+    build_features(workspace, load_params(workspace.params), run)

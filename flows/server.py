@@ -1,13 +1,19 @@
-"""Prefect's API on a free loopback port, which it prints. It ends when its input is closed."""
+"""Prefect's API on a free loopback port, which it prints.
+
+It is given a process id and a file: when that process ends, it deletes the file and ends too.
+"""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import uvicorn
 from filelock import FileLock
 
@@ -18,7 +24,7 @@ _SETTINGS = {
     # Runs that share a store share its database, and may have to wait for each other.
     "PREFECT_SERVER_DATABASE_TIMEOUT": "120",
 }
-_GRACE_S = 10
+_POLL_S, _GRACE_S = 0.2, 10
 
 
 class _Server(uvicorn.Server):
@@ -29,10 +35,16 @@ class _Server(uvicorn.Server):
         with FileLock(Path(os.environ["PREFECT_HOME"]) / "start.lock"):
             self.uses_database = True
             await super().startup(sockets)
+        gc.freeze()
+        gc.enable()
 
 
-def _stop_with_parent(server: _Server) -> None:
-    sys.stdin.read()
+def _stop_with_owner(server: _Server) -> None:
+    with suppress(psutil.NoSuchProcess):
+        owner = psutil.Process(int(sys.argv[1]))
+        while owner.is_running() and owner.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_S)
+    Path(sys.argv[2]).unlink(missing_ok=True)
     server.should_exit = True
     if server.uses_database:
         time.sleep(_GRACE_S)
@@ -44,6 +56,8 @@ def main() -> None:
     print(listener.getsockname()[1], flush=True)
     sys.stdout = sys.stderr
     os.environ.update(_SETTINGS)
+    # Until it has started, which makes no garbage.
+    gc.disable()
 
     def create() -> object:
         from prefect.server.api.server import create_app
@@ -51,7 +65,7 @@ def main() -> None:
         return create_app(ephemeral=True, final=True)
 
     server = _Server(uvicorn.Config(create, factory=True, log_level="warning"))
-    threading.Thread(target=_stop_with_parent, args=[server], daemon=True).start()
+    threading.Thread(target=_stop_with_owner, args=[server], daemon=True).start()
     asyncio.run(server.serve([listener]))
     os._exit(0)
 

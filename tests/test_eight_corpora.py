@@ -32,7 +32,7 @@ def test_all_eight_are_downloaded_catalogued_and_split(real_data, site, tmp_path
         site.files[f"/{name}"] = zipped(noise_files(paths, rng))
         if name in copies:
             (shell.root / f"data/raw/{name}.zip").write_bytes(site.files[f"/{name}"])
-    assert "8 of 8 corpora" in shell.run("emodsc", "repro", "card")
+    assert "8 of 8 corpora" in shell.run("dvc", "repro", "card")
     catalog = pl.read_parquet(shell.root / "data/catalog.parquet")
     assert dict(catalog["corpus"].value_counts().rows()) == {n: len(p) for n, p in listings.items()}
     assert catalog["clip_id"].is_unique().all()

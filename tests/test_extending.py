@@ -15,11 +15,11 @@ def test_the_documented_plug_ins_train_and_an_edit_reruns_what_it_affects(tmp_pa
     for name, source in re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
         (shell.root / name).write_text(source)
     (shell.root / "params.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
-    shell.run("emodsc", "repro")
+    shell.run("dvc", "repro")
     assert shell.metrics("mine")["test"]["uar"] > 0.4
     gain = shell.root / "my_gain.py"
     gain.write_text(gain.read_text().replace("/ 20", "/ 10"))
-    output = shell.run("emodsc", "repro", "features")
+    output = shell.run("dvc", "repro", "features")
     assert stages_run(output) == ["sources", "plan", "features"]
     assert f"{2 * 168} rows computed" in output
 
@@ -40,6 +40,7 @@ def test_a_plug_ins_own_imports_are_in_its_digest(tmp_path, monkeypatch):
     for name, source in sources.items():
         (tmp_path / name).write_text(source + "\nEDITED = 1")
         _read.cache_clear()
+        code_digest.cache_clear()
         digests.append(code_digest("plug.main"))
     assert len(set(digests)) == 5
     assert digests[-1] == digests[-2]

@@ -73,8 +73,9 @@ def batch_for(name, lengths):
                 Frames(9 * torch.randn(len(lengths), shape[0], max(lengths)), torch.tensor(lengths))
             )
         else:
+            tilt = torch.linspace(-1, 2, len(lengths)).view(-1, *[1] * len(shape))
             inputs.append(
-                torch.randn(len(lengths), *shape) + torch.randn(len(lengths), *shape[:-1], 1)
+                torch.randn(len(lengths), *shape) + 3 * tilt * torch.randn(*shape[:-1], 1)
             )
     return inputs
 

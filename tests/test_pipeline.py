@@ -46,7 +46,7 @@ def test_a_second_run_only_scans_the_sources(built):
 
 def test_a_fresh_workspace_with_more_workers_gives_the_same_results(built, tmp_path):
     other = Shell(tmp_path, ONE_SMALL_EXPERIMENT, EMODSC_WORKERS="4")
-    other.run("emodsc", "repro")
+    other.run("dvc", "repro")
     assert len(other.shards()) == 3
     assert other.shards() == built.shards()
     assert other.metrics("cnn1d") == built.metrics("cnn1d")
@@ -126,7 +126,7 @@ def test_real_audio_runs_to_metrics(real_data, tmp_path):
     )
     for corpus in corpora:
         (shell.root / "data/raw" / corpus).symlink_to(real_data / "corpora" / corpus)
-    shell.run("emodsc", "repro")
+    shell.run("dvc", "repro")
     files = [path for path in (real_data / "corpora").rglob("*") if path.suffix.lower() == ".wav"]
     assert pl.read_parquet(shell.root / "data/catalog.parquet").height == len(files)
     assert shell.metrics("cnn1d")["test"]["uar"] > 0.25
@@ -155,7 +155,7 @@ def test_a_run_downloads_through_failures_and_goes_on_without_unaccepted_terms(s
         f"corpora.savee.mirror={site.url}/savee",
     )
     assert "a web page, not the file" in shell.run("dvc", "repro", fails=True)
-    assert "1 of 2 corpora are in" in shell.run("emodsc", "repro")
+    assert "1 of 2 corpora are in" in shell.run("dvc", "repro")
     assert site.requests[-1][1]["Range"]
     assert shell.metrics("cnn1d")["corpora_in"] == "1 of 2"
     overview = shell.run("emodsc", "corpora", "--verify")

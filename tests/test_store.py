@@ -168,12 +168,19 @@ def test_a_row_that_the_shards_lack_is_an_error(workspace, corpus):
         Index.read(workspace.index("one")).inputs[0].load(workspace.root, [("new", "original")])
 
 
+@pytest.fixture
 def recipe_keys():
+    yield _recipe_keys
+    code_digest.code_digest.cache_clear()
+
+
+def _recipe_keys():
+    code_digest.code_digest.cache_clear()
     plan = make_plan(Workspace(), params_for(experiment={"model": "fused"}))
     return {each["name"]: each["recipes"] for each in plan["experiments"]["one"]["inputs"]}
 
 
-def test_editing_one_features_helper_changes_its_key_alone(tmp_path, monkeypatch):
+def test_editing_one_features_helper_changes_its_key_alone(recipe_keys, tmp_path, monkeypatch):
     before = recipe_keys()
     package = shutil.copytree(Path(code_digest.__file__).parent, tmp_path / "emodsc")
     with (package / "features/chroma.py").open("a") as file:
@@ -183,7 +190,7 @@ def test_editing_one_features_helper_changes_its_key_alone(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("library", "changed"), [("soxr", 2), ("torch", 0)])
-def test_an_upgrade_changes_the_keys_of_its_users(monkeypatch, library, changed):
+def test_an_upgrade_changes_the_keys_of_its_users(recipe_keys, monkeypatch, library, changed):
     before, installed = recipe_keys(), code_digest.library_version
     monkeypatch.setattr(
         code_digest, "library_version", lambda name: "99" if name == library else installed(name)

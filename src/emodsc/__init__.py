@@ -7,11 +7,17 @@ if TYPE_CHECKING:
     from emodsc.corpora.known import parse_clip
     from emodsc.errors import EmodscError
     from emodsc.features.extract import extract
+    from emodsc.store.load import load_features
 
-__all__ = ["EmodscError", "extract", "parse_clip"]
+__all__ = ["EmodscError", "extract", "load_features", "parse_clip"]
 
 # Imported on first use, so that a command loads only what it needs.
-_HOMES = {"EmodscError": "errors", "extract": "features.extract", "parse_clip": "corpora.known"}
+_HOMES = {
+    "EmodscError": "errors",
+    "extract": "features.extract",
+    "load_features": "store.load",
+    "parse_clip": "corpora.known",
+}
 
 
 def __getattr__(name: str) -> Any:

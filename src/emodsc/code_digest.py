@@ -18,6 +18,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow", "ruamel": "ruamel.
 _BYSTANDERS = {"dvc", "filelock", "httpx", "joblib", "platformdirs", "pydantic", "pydantic_core"}
 
 
+@cache
 def code_digest(*modules: str) -> str:
     """Hash the source of `modules` and all they import, but of installed libraries the version.
 

@@ -1,5 +1,6 @@
 """Writing files so that a reader sees the whole of one or none of it."""
 
+import errno
 import hashlib
 import json
 import os
@@ -24,6 +25,13 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise EmodscError(
+            f"Cannot write in {path.parent}: {error.strerror}. Finished work is kept: "
+            "make room, perhaps with `emodsc cache prune`, and run again."
+        ) from None
     finally:
         if temporary.is_dir():
             shutil.rmtree(temporary)
@@ -62,3 +70,12 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         raise EmodscError(f"{path}: no such file.")
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def file_state(location: str) -> tuple[int, ...]:
+    """Return what changes whenever the content may have. A broken link has no state."""
+    try:
+        stat = os.stat(location)
+    except OSError:
+        return ()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

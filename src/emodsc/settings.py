@@ -14,7 +14,7 @@ from emodsc.errors import EmodscError, suggest
 T = TypeVar("T")
 
 
-def _check_name(given: object) -> object:
+def check_name(given: object) -> object:
     # Names become paths and words of the commands in dvc.yaml.
     if not isinstance(given, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", given):
         raise ValueError(
@@ -34,7 +34,7 @@ def listed(given: object) -> Sequence[object]:
     return given
 
 
-Name = Annotated[str, BeforeValidator(_check_name)]
+Name = Annotated[str, BeforeValidator(check_name)]
 Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 Several = Annotated[tuple[T, ...], BeforeValidator(listed)]
 """A list without repeats. One value may stand without brackets."""

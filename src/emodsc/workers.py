@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Protocol, TypeVar
 
 from emodsc.errors import EmodscError
@@ -23,7 +24,8 @@ def worker_count() -> int:
     """Return `EMODSC_WORKERS`, or the cores that this process may use."""
     chosen = os.environ.get("EMODSC_WORKERS")
     if not chosen:
-        # Not at the top: it loads numpy, which a worker must do after it has set its limits.
+        # It knows a container's quota. Not at the top: it loads numpy, which a worker must do
+        # after it has set its limits.
         from joblib import cpu_count
 
         return int(cpu_count())
@@ -33,10 +35,10 @@ def worker_count() -> int:
 
 
 @contextmanager
-def process_pool() -> Iterator[ProcessPoolExecutor]:
+def _process_pool(modules: Sequence[str] = ()) -> Iterator[ProcessPoolExecutor]:
     # Forking is unsafe once Prefect's threads run.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(worker_count(), context, initializer=_start_worker)
+    pool = ProcessPoolExecutor(worker_count(), context, _start_worker, (modules,))
     try:
         yield pool
     except BrokenProcessPool:
@@ -48,11 +50,13 @@ def process_pool() -> Iterator[ProcessPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(modules: Sequence[str]) -> None:
     # One thread each: the workers already fill the cores, and sums then keep one order.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    for module in modules:
+        import_module(module)
 
 
 def _exit_with_parent() -> None:
@@ -73,8 +77,17 @@ def run_in_pool(
     work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
 ) -> Generator[Result, None, None]:
     """A `Runner`. The first failure cancels what has not started."""
-    with process_pool() as pool:
+    with _process_pool() as pool:
         yield from pool.map(work, jobs)
+
+
+@contextmanager
+def pool_runner(*modules: str) -> Iterator[Runner]:
+    """Yield a `Runner` whose workers last from call to call, and import `modules` at once."""
+    with _process_pool(modules) as pool:
+        for _ in range(worker_count()):
+            pool.submit(int)
+        yield lambda work, jobs, names: pool.map(work, jobs)
 
 
 def in_batches(

@@ -17,6 +17,10 @@ def download_folder(corpus: str) -> Path:
     return store_folder() / "downloads" / corpus
 
 
+def lock_folder() -> Path:
+    return store_folder() / "locks"
+
+
 def response_folder() -> Path:
     return store_folder() / "responses"
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from emodsc.cli import data
+from emodsc.cli import cache, data
 from emodsc.cli.stages import stage
 from emodsc.errors import EmodscError
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 app.add_typer(stage, name="stage")
 for command in (data.corpora, data.download, data.export):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True})(cache.extract)
+app.add_typer(cache.cache, name="cache")
 
 
 @app.command()
@@ -41,26 +43,6 @@ def init(
 
     init_workspace(folder, preset, changes or [])
     print(f"Made {folder} from the {preset} preset. Run `dvc repro` in it.")
-
-
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def repro(context: typer.Context) -> None:
-    """Run `dvc repro` with these arguments, sooner: its stages share one Prefect server."""
-    import os
-    import subprocess
-    import sysconfig
-
-    from emodsc.config.params import load_params
-    from emodsc.workspace import Workspace
-    from emodsc_flows.api import prefect_server
-
-    load_params(Workspace().params)
-    # The stages must find this `emodsc`, even if its environment has not been activated.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    with prefect_server():
-        command = [sys.executable, "-P", "-m", "dvc", "repro", *context.args]
-        status = subprocess.run(command, check=False).returncode
-    raise typer.Exit(status)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import polars as pl
 
@@ -13,6 +12,7 @@ from emodsc.corpora.find import AudioFile, find_audio
 from emodsc.dataset.catalog import exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.inspect import Measures, inspect_files
+from emodsc.dataset.measured import measure
 from emodsc.dataset.near_duplicates import candidate_pairs, compare_files, group_takes
 from emodsc.errors import EmodscError
 from emodsc.workers import Runner, in_batches
@@ -38,7 +38,7 @@ def make_catalog(
 ) -> pl.DataFrame:
     listings = [_list(workspace, corpus) for corpus in corpora]
     files = [file.location for each in listings for file, label in each if not label.excluded]
-    results = in_batches(run, partial(inspect_files, trim=trim), files, "reading files")
+    results = measure(inspect_files, files, run, workspace.home, trim=trim)
     measured = dict(zip(files, results, strict=True))
     rows = pl.concat(
         _rows(corpus, listing, measured) for corpus, listing in zip(corpora, listings, strict=True)
@@ -65,9 +65,7 @@ def _list(workspace: Workspace, corpus: Corpus) -> _Listing:
 
 def _takes(measured: Mapping[str, Measures], run: Runner) -> dict[str, str]:
     """Map the audio hash of each near-duplicate to one that stands for its take."""
-    found = {
-        m.audio_hash: (file, m.fingerprint or b"") for file, m in measured.items() if m.audio_hash
-    }
+    found = {m.audio_hash: (file, m.fingerprint) for file, m in measured.items() if m.audio_hash}
     hashes = sorted(found)
     pairs = [(hashes[a], hashes[b]) for a, b in candidate_pairs([found[h][1] for h in hashes])]
     files = [(found[a][0], found[b][0]) for a, b in pairs]

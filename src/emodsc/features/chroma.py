@@ -34,9 +34,17 @@ def estimate_tuning(magnitude: Floats, sample_rate: int) -> float:
 
 @cache
 def _bank(sample_rate: int, n_fft: int, tuning: float) -> Floats:
-    from librosa.filters import chroma
-
-    return np.ascontiguousarray(chroma(sr=sample_rate, n_fft=n_fft, tuning=tuning).T, np.float32)
+    """Return (bins, 12): each bin shared among the pitch classes near it, from C up."""
+    hz = np.arange(1, n_fft // 2 + 2) * sample_rate / n_fft
+    above_a0 = 12 * np.log2(hz / 27.5) - tuning
+    # The constant bin counts as an octave and a half under the first.
+    above_a0 = np.append(above_a0[0] - 18, above_a0)[:, None]
+    width, pitch = np.maximum(np.diff(above_a0, axis=0), 1), above_a0[:-1]
+    distance = (pitch - np.arange(3, 15) + 6) % 12 - 6
+    shares = np.exp(-2 * (distance / width) ** 2)
+    # Pitches count most near A5, with a deviation of two octaves.
+    emphasis = np.exp(-0.5 * ((pitch - 60) / 24) ** 2)
+    return np.asarray(shares * emphasis / np.linalg.norm(shares, axis=1)[:, None], np.float32)
 
 
 @njit(cache=True, error_model="numpy")

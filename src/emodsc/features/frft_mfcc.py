@@ -13,6 +13,7 @@ from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats, Samples
 from emodsc.features.base import Feature, SampleRate
 from emodsc.features.frft import frft_matrix, sharpest_orders
+from emodsc.features.triangles import triangles
 from emodsc.settings import require_order
 
 ORDERS = np.linspace(0.8, 1.2, 41)
@@ -113,6 +114,4 @@ def _half_matrices(size: int, length: int, order: float) -> tuple[Floats, Floats
 @cache
 def _triangles(sample_rate: int, size: int, bands: int) -> Floats:
     mels = np.linspace(0, np.log10(1 + sample_rate / 2 / 700), bands + 2)
-    corners, hz = 700 * (10**mels - 1), np.fft.rfftfreq(size, 1 / sample_rate)
-    filters = [np.interp(hz, corners[band : band + 3], [0, 1, 0]) for band in range(bands)]
-    return np.stack(filters, axis=1).astype(np.float32)
+    return triangles(700 * (10**mels - 1), sample_rate, size).T.astype(np.float32)

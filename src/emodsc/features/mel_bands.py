@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from emodsc.audio.types import Floats
+from emodsc.features.triangles import triangles
 
 
 def mel_power(magnitude: Floats, sample_rate: int, *, bands: int) -> Floats:
@@ -31,10 +32,14 @@ def _dct(size: int) -> NDArray[np.float64]:
 
 @cache
 def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.uint64]]:
-    """Return librosa's filters, and the range of bins outside which each is zero."""
-    from librosa.filters import mel
-
-    weights = mel(sr=sample_rate, n_fft=n_fft, n_mels=bands)
+    """Return filters of equal area, and the range of bins outside which each is zero."""
+    # Equal to librosa's, whose import alone takes as long as a thousand clips.
+    # Slaney's scale has 15 even steps to 1 kHz, then 27 steps to each factor of 6.4.
+    top = 15 + 27 * np.log(sample_rate / 2000) / np.log(6.4)
+    mels = np.linspace(0, top, bands + 2)
+    corners = 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+    half_widths = (corners[2:] - corners[:-2])[:, None] / 2
+    weights = (triangles(corners, sample_rate, n_fft) / half_widths).astype(np.float32)
     used = weights > 0
     spans = np.stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], axis=1)
     return weights, spans.astype(np.uint64)

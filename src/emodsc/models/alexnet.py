@@ -18,6 +18,9 @@ class AlexNet(nn.Module):
         self.second = SameConv2d(96, 256, 5)
         sizes = ((256, 384), (384, 384), (384, WIDTH))
         self.deeper = nn.ModuleList(SameConv2d(*size, 3) for size in sizes)
+        # With torch's own start, the signal fades over the five layers and training stalls.
+        for conv in (self.first, self.second, *self.deeper):
+            nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
         use_channels_last(self)
 
     def forward(self, spectrograms: Frames) -> tuple[Tensor, Tensor]:

@@ -1,9 +1,7 @@
 """The `sources` stage: a digest of all that DVC cannot see, in a file for each later stage."""
 
 import logging
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from emodsc.augment.rir import Rir
@@ -17,7 +15,7 @@ from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.download.record import read_record
 from emodsc.download.state import included, to_fetch, waiting_for
 from emodsc.errors import EmodscError
-from emodsc.files import file_digest, replacing, write_json
+from emodsc.files import file_digest, file_state, replacing, write_json
 from emodsc.hashing import digest
 from emodsc.pipeline.plan import make_plan
 from emodsc.store.upkeep import adopt_shards
@@ -102,13 +100,4 @@ def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
     if isinstance(corpus, OwnCorpus):
         table = corpus.options.table
         options += [corpus.options.model_dump(), table and file_digest(workspace.user_file(table))]
-    return digest(options, [(file.path, *_state(file.location)) for file in files])
-
-
-def _state(location: str | Path) -> tuple[int, ...]:
-    try:
-        stat = os.stat(location)
-    except OSError:
-        # A broken link: the catalog gives it a row and a reason.
-        return ()
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return digest(options, [(file.path, file_state(file.location)) for file in files])

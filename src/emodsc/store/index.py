@@ -26,6 +26,9 @@ class Input:
     shards: dict[str, list[str]]
     """Each stored view's, as paths from the workspace."""
 
+    def clip_ids(self, root: Path, view: str) -> list[str]:
+        return [each for path in self.shards[view] for each in read_shard(root / path).clip_ids]
+
     def load(self, root: Path, wanted: Sequence[tuple[str, str]]) -> Floats | list[Floats]:
         """Return the values for each distinct (clip id, view), in that order.
 
@@ -57,6 +60,7 @@ class Index:
     inputs: list[Input]
     views: dict[str, dict[str, Any]]
     """For each view, the `stored` one whose rows it reads, and the settings of its `mask`."""
+    dataset: str | None
 
     def write(self, path: Path) -> None:
         write_json(path, {"version": VERSION, **asdict(self)})
@@ -65,4 +69,4 @@ class Index:
     def read(cls, path: Path) -> "Index":
         index = read_json(path)
         require_version(path, index.get("version"), VERSION)
-        return cls([Input(**each) for each in index["inputs"]], index["views"])
+        return cls([Input(**each) for each in index["inputs"]], index["views"], index["dataset"])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,13 @@ class Done(NamedTuple):
 
 
 def run_job(orders: list[Order]) -> Done:
+    for order in orders:
+        # A worker may be on another machine, or have started after an edit.
+        if replace(order.recipe).key != order.folder.name:
+            raise EmodscError(
+                "A worker has other code or libraries than this run. Install the same versions "
+                "everywhere, restart the workers, and run again."
+            )
     known = [dict(_donated(order)) for order in orders]
     needs: dict[tuple[Clip, Trim], list[tuple[Recipe, _Rows]]] = {}
     for order, rows in zip(orders, known, strict=True):

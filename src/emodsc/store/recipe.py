@@ -23,7 +23,8 @@ class Recipe:
     def key(self) -> str:
         parts = (self.feature, *self.steps)
         code = code_digest("emodsc.store.rows", *(type(part).__module__ for part in parts))
-        return digest(self.describe(), code)[:16]
+        name = FEATURES.name(self.feature).rpartition(":")[2].replace(".", "_")
+        return f"{name}.{digest(self.describe(), code)[:16]}"
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,72 @@
+"""`emodsc extract`: features of any folder of audio, through the store, with no workspace."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from emodsc.audio.trim import Trim
+from emodsc.corpora.find import walk
+from emodsc.dataset.inspect import identify_files
+from emodsc.dataset.measured import measure
+from emodsc.dataset.settings import ORIGINAL
+from emodsc.errors import EmodscError
+from emodsc.features.base import Feature
+from emodsc.files import write_json
+from emodsc.store.build import building
+from emodsc.store.checksum import shards_in
+from emodsc.store.chunks import chunks
+from emodsc.store.index import Index
+from emodsc.store.recipe import Recipe
+from emodsc.store.rows import Clip
+from emodsc.workers import Runner
+from emodsc.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+INDEX, EXCLUDED = "index.json", "excluded.json"
+_CORPUS = "clips"
+
+
+def extract_folder(
+    folder: Path, features: Mapping[str, Feature], trim: Trim, out: Path, run: Runner
+) -> int:
+    """Make `out` hold these features of the folder's clips, and return the clips' number."""
+    if not (files := sorted(walk(folder, "")) if folder.is_dir() else []):
+        raise EmodscError(f"{folder} is no folder of audio files.")
+    if out.exists() and any(out.iterdir()) and not (out / EXCLUDED).exists():
+        raise EmodscError(f"{out} holds other files. Choose a new folder.")
+    measured = measure(identify_files, [file.location for file in files], run, folder.resolve())
+    clips, durations, excluded = [], [], {}
+    for file, found in zip(files, measured, strict=True):
+        if found.excluded:
+            excluded[file.relative] = found.excluded
+        else:
+            clips.append(Clip(file.relative, found.audio_hash or "", file.location))
+            durations.append(found.duration or 0)
+    if excluded:
+        name, reason = next(iter(excluded.items()))
+        fault = (
+            f"{len(excluded):,} of {len(files):,} files cannot be used (first: {name}, {reason})."
+        )
+        if len(excluded) * 2 > len(files):
+            raise EmodscError(fault)
+        log.warning("%s %s lists them.", fault, out / EXCLUDED)
+    recipes = {name: Recipe(trim, feature, ORIGINAL, ()) for name, feature in features.items()}
+    with building(Workspace(out)) as build:
+        cuts = enumerate(chunks([clip.clip_id for clip in clips], durations))
+        stems = [build.want(recipes.values(), _CORPUS, n, tuple(clips[cut])) for n, cut in cuts]
+        build.run(run)
+        write_json(out / EXCLUDED, excluded)
+        inputs = [build.publish(name, [recipe], stems) for name, recipe in recipes.items()]
+    Index(inputs, {ORIGINAL: {"stored": ORIGINAL, "mask": None}}, None).write(out / INDEX)
+    _remove_stale(out, {out / path for each in inputs for path in each.shards[ORIGINAL]})
+    return len(clips)
+
+
+def _remove_stale(out: Path, current: set[Path]) -> None:
+    """A pattern such as mel/*/*.npz must find each clip once."""
+    for shard in shards_in(out, depth=2):
+        if shard.match(f"{ORIGINAL}-*/{_CORPUS}-*") and shard not in current:
+            shard.unlink()
+            if not any(shard.parent.iterdir()):
+                shard.parent.rmdir()

@@ -1,0 +1,67 @@
+"""`emodsc cache`: the store's size, and removing damaged and unused shards."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from emodsc.errors import EmodscError
+from emodsc.store.checksum import is_sound, shards_in
+from emodsc.store.upkeep import discard
+from emodsc.workspace import Workspace, lock_folder, store_folder
+
+
+def sizes() -> tuple[Counter[str], Counter[str]]:
+    """Return the bytes for each feature and each other folder, and those of unused shards."""
+    total, unused = Counter[str](), Counter[str]()
+    for shard in _shards():
+        feature = shard.parent.name.partition(".")[0]
+        total[feature] += _size([shard])
+        unused[feature] += _size([shard]) * _is_unused(shard)
+    for folder in sorted(store_folder().glob("*/")):
+        if folder.name != "shards" and (size := _size(folder.rglob("*"))):
+            total[f"({folder.name})"] = size
+    return total, unused
+
+
+def verify(workspace: Workspace) -> tuple[int, int]:
+    """Remove the damaged shards. Return how many were read, and how many were damaged."""
+    shards = _shards()
+    damaged = [shard for shard in shards if not is_sound(shard)]
+    for shard in damaged:
+        discard(workspace, shard)
+    return len(shards), len(damaged)
+
+
+def prune() -> int:
+    """Remove unused shards, and what killed runs left half written. Return the bytes freed."""
+    lock_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(lock_folder() / "prune"):
+        for build in lock_folder().glob("build-*"):
+            try:
+                FileLock(build, timeout=0).acquire().lock.release()
+            except Timeout:
+                raise EmodscError("A run is using the store. Prune when it is done.") from None
+            build.unlink(missing_ok=True)
+        waste = [*filter(_is_unused, _shards()), *store_folder().glob("shards/*/.*.tmp")]
+        freed = _size(waste)
+        for path in waste:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.parent.rmdir()
+    return freed
+
+
+def _shards() -> list[Path]:
+    return shards_in(store_folder() / "shards", depth=1)
+
+
+def _is_unused(shard: Path) -> bool:
+    """Workspaces and DVC's caches hold hard links; one that holds a copy puts the shard back."""
+    return shard.stat().st_nlink == 1
+
+
+def _size(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
