@@ -13,9 +13,12 @@ features:
   mel: {duration_s: 3}
 
 experiments:
-  dual_encoder: {dataset: main, model: dual_encoder, train: {epochs: 15, learning_rate: 0.0003}}
-  cnn_transformer: {dataset: main, model: cnn_transformer, train: {epochs: 20}}
-  cnn_blstm_attention: {dataset: main, model: cnn_blstm_attention, train: {epochs: 20}}
-  cnn1d: {dataset: main, model: cnn1d, train: &quick {epochs: 20, batch_size: 32, learning_rate: 0.001}}
+  dual_encoder:
+    dataset: main
+    model: {model: dual_encoder, pretraining_epochs: 10}
+    train: {epochs: 12, batch_size: 16, learning_rate: 0.0003}
+  cnn_transformer: {dataset: main, model: cnn_transformer, train: {epochs: 15, batch_size: 16}}
+  cnn_blstm_attention: {dataset: main, model: cnn_blstm_attention, train: {epochs: 15, batch_size: 16}}
+  cnn1d: {dataset: main, model: cnn1d, train: &quick {epochs: 15, batch_size: 32, learning_rate: 0.001}}
   cnn2d: {dataset: main, model: cnn2d, train: *quick}
   fused: {dataset: main, model: fused, train: *quick}

@@ -9,6 +9,8 @@ from owners_site import Site
 from emodsc.audio.read import read_audio
 from emodsc.workspace import Workspace
 
+# Test processes run side by side, and torch's threads would fight over the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -1,11 +1,13 @@
 """`emodsc extract`, `load_features` and `emodsc cache`, and the store under failures."""
 
 import json
+import re
 import resource
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import librosa
 import numpy as np
@@ -185,3 +187,19 @@ def test_two_runs_at_once_share_one_store(many, tmp_path):
     for process in [extract_many(many, tmp_path / name) for name in "ab"]:
         finish(process)
     assert shard_bytes(tmp_path / "a") == shard_bytes(tmp_path / "b") == many[1]
+
+
+def test_the_documented_ways_to_load_agree(audio, tmp_path, monkeypatch):
+    extract(audio, tmp_path / "OUT", "spectral162", "mel")
+    study = Workspace(tmp_path / "my-study")
+    generate(study.raw / "synthetic", speakers=3, takes=1)
+    experiment = {"dataset": "main", "model": "cnn1d", "augment": ["noise"]}
+    run_to_features(study, params_for(experiments={"cnn1d": experiment}))
+    monkeypatch.chdir(tmp_path)
+    page, names = Path(__file__).parents[1] / "docs/extract.md", {"samples": voice()}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        exec(block, names)
+    np.testing.assert_array_equal(names["by_id"]["a/one.wav"].T, names["mels"].values[1])
+    np.testing.assert_array_equal(
+        names["vectors"], emodsc.load_features("OUT", "spectral162").values
+    )

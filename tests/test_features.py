@@ -3,8 +3,12 @@ import numpy as np
 import pytest
 import reference
 from builders import voice
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import emodsc
+from emodsc.features.logarithm import floored_log
 
 RATE = reference.SAMPLE_RATE
 
@@ -39,8 +43,8 @@ def test_silent_and_tiny_clips_give_finite_values(feature, shape, samples):
 def test_stereo_and_integer_samples_equal_mono_floats():
     pcm = (voice() * 32768).astype("int16")
     expected = emodsc.extract(pcm / 32768, RATE, "spectral162")
-    for given in (pcm, np.stack([pcm, pcm]), np.stack([pcm, pcm], axis=1)):
-        np.testing.assert_array_equal(emodsc.extract(given, RATE, "spectral162"), expected)
+    for samples in (pcm, np.stack([pcm, pcm]), np.stack([pcm, pcm], axis=1)):
+        np.testing.assert_array_equal(emodsc.extract(samples, RATE, "spectral162"), expected)
 
 
 @pytest.mark.parametrize(
@@ -83,3 +87,9 @@ def test_mel_takes_its_settings():
     np.testing.assert_allclose(
         values, reference.mel(clip[8000:56_000], 16_000, **theirs), atol=0.02
     )
+
+
+@given(arrays("float32", (3, 20), elements=st.floats(0, 2.0**100, width=32)), st.integers(1, 30))
+def test_the_floored_logarithm_equals_numpys(values, columns):
+    expected = np.log(np.maximum(values[:, :columns], np.float32(1e-10)), dtype=float)
+    np.testing.assert_allclose(floored_log(values, columns, 1e-10), expected, 3e-7, 2e-7)

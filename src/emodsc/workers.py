@@ -36,6 +36,10 @@ def worker_count() -> int:
 
 @contextmanager
 def _process_pool(modules: Sequence[str] = ()) -> Iterator[ProcessPoolExecutor]:
+    # The workers inherit these. Without them glibc returns each clip's arrays to the system, and
+    # faults them in again for the next.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
     # Forking is unsafe once Prefect's threads run.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(worker_count(), context, _start_worker, (modules,))

@@ -31,8 +31,10 @@ def read_audio(location: str | os.PathLike[str]) -> tuple[Samples, int]:
             if file.frames > MAX_DURATION_S * rate:
                 raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
             blocks = [np.empty(0, np.float32)]
-            while len(block := file.read(min(file.frames, _BLOCK_FRAMES), "float32")):
-                blocks.append(to_mono(block))
+            # The same values: numpy scales 16-bit samples faster than libsndfile does.
+            kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+            while len(block := file.read(min(file.frames, _BLOCK_FRAMES), kind)):
+                blocks.append(to_mono(np.multiply(block, scale, dtype=np.float32)))
     except soundfile.LibsndfileError as error:
         raise UnusableAudio(_why_unreadable(location, error.error_string)) from None
     return blocks[1] if len(blocks) == 2 else np.concatenate(blocks), rate

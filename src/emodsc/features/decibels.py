@@ -1,8 +1,8 @@
 """The base of the features that are a spectrogram in decibels below the clip's peak."""
 
+import math
 from typing import Literal
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from emodsc.audio.signal import Framing
@@ -35,10 +35,12 @@ class DecibelFeature(Feature):
         return -self.range_db
 
     def decibels(self, power: Floats) -> Floats:
-        """Turn (frames, bands) into (bands, frames), in place. Silence gives 0, as in librosa."""
+        """Turn (frames, bands) into (bands, frames). Silence gives 0, as in librosa."""
+        from emodsc.features.logarithm import floored_log
+
         peak = max(float(power.max()), _SILENCE)
-        np.maximum(power, max(peak * 10 ** (-self.range_db / 10), _SILENCE), out=power)
-        power /= peak
-        np.log(power, out=power)
-        power *= 10 / np.log(10).item()
-        return power.T
+        floor = max(peak * 10 ** (-self.range_db / 10), _SILENCE)
+        logs = floored_log(power, power.shape[1], floor)
+        logs -= logs.max()
+        logs *= 10 / math.log(10)
+        return logs.T

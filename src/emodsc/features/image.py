@@ -17,17 +17,17 @@ class Image(Feature):
 
     def compute(self, signal: Signal) -> Floats:
         """Return (size, size) values in 0 to 1, low frequencies last. Silence gives 0."""
+        from emodsc.features.area import area_resample
+        from emodsc.features.logarithm import floored_log
+
         magnitude = signal.magnitude(_FRAMING)
         bins = int(self.max_frequency_hz * _FRAMING.n_fft / signal.sample_rate) + 1
         floor = max(1e-5, float(magnitude.max()) * 10 ** (-self.range_db / 20))
         # Scaling to 0 to 1 cancels the logarithm's base and reference, and commutes with averaging.
-        level = np.maximum(magnitude[:, :bins], np.float32(floor))
-        np.log(level, out=level)
+        level = floored_log(magnitude, bins, floor)
         low, high = level.min(), level.max()
         if low == high:
             return np.zeros((self.size, self.size), np.float32)
-        from emodsc.features.area import area_resample
-
         small = area_resample(np.ascontiguousarray(area_resample(level, self.size).T), self.size)
         picture: Floats = np.clip((small[::-1] - low) / (high - low), 0, 1)
         return picture

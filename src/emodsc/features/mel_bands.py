@@ -1,5 +1,6 @@
 """Slaney mel bands and their cepstrum."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from emodsc.audio.types import Floats
+from emodsc.features.logarithm import floored_log
 from emodsc.features.triangles import triangles
 
 
@@ -18,10 +20,10 @@ def mel_power(magnitude: Floats, sample_rate: int, *, bands: int) -> Floats:
 
 def mean_mfcc(mel: Floats, *, coefficients: int) -> Floats:
     """Return the time average of the MFCCs of `mel_power`'s result, over a range of 80 dB."""
-    bels = np.log10(np.maximum(mel, max(1e-10, mel.max() * 1e-8)))
+    logs = floored_log(mel, mel.shape[1], max(1e-10, float(mel.max()) * 1e-8))
     # The DCT is linear, so one transform of the average replaces one for each frame.
-    mean: Floats = _dct(mel.shape[1])[:coefficients] @ bels.sum(axis=0, dtype=np.float64)
-    return mean * (10 / len(mel))
+    mean: Floats = _dct(mel.shape[1])[:coefficients] @ logs.sum(axis=0, dtype=np.float64)
+    return mean * (10 / math.log(10) / len(mel))
 
 
 @cache

@@ -52,11 +52,19 @@ class Speech2Vec(nn.Module):
         source, target = torch.cat(pairs).T
         if not len(source):
             return None
-        vectors, states = (each.index_select(0, source) for each in self(words))
-        expected, real = words.frames[target], is_real(words.lengths, words.frames.shape[1])
-        start = vectors[None], torch.zeros_like(vectors[None])
-        decoded = self.decoder(pad(expected, (0, 0, 1, -1)), start)[0]
-        scores = (decoded @ states.mT).masked_fill(~real[source, None], -torch.inf)
-        generated = self.output(torch.cat([decoded, scores.softmax(dim=2) @ states], dim=2))
-        loss: Tensor = (((generated - expected) ** 2).sum(dim=2) * real[target]).sum() / len(source)
-        return loss
+        vectors, states = self(words)
+        real, errors = is_real(words.lengths, words.frames.shape[1]), []
+        # In groups of like length, to save padding.
+        for group in words.lengths[target].argsort(stable=True).chunk(4):
+            heard, wanted = source[group], target[group]
+            expected = words.frames[wanted, : int(words.lengths[wanted[-1]])]
+            start = vectors.index_select(0, heard)[None]
+            decoded = self.decoder(pad(expected, (0, 0, 1, -1)), (start, torch.zeros_like(start)))[
+                0
+            ]
+            memory = states.index_select(0, heard)
+            scores = (decoded @ memory.mT).masked_fill(~real[heard, None], -torch.inf)
+            generated = self.output(torch.cat([decoded, scores.softmax(dim=2) @ memory], dim=2))
+            squares = ((generated - expected) ** 2).sum(dim=2)
+            errors.append((squares * real[wanted, : expected.shape[1]]).sum())
+        return torch.stack(errors).sum() / len(source)
