@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The stages call `emodsc` by name.
 REPRO := PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
-.PHONY: setup demo test run bench lock
+.PHONY: setup demo test run ui bench lock
 
 setup: .venv/installed
 
@@ -24,6 +24,9 @@ test: setup
 
 run: setup
 	$(REPRO)
+
+ui: setup
+	$(BIN)/emodsc ui
 
 bench: setup
 	@test -d "$(CORPORA)" || { echo "Set CORPORA to a folder with a folder for each corpus."; exit 1; }

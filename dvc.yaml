@@ -70,6 +70,7 @@ stages:
         - models/${key}
       outs:
         - reports/${key}/predictions.parquet
+        - data/results/${key}.json
       metrics:
         - reports/${key}/metrics.json: {cache: false}
       plots:
@@ -79,3 +80,13 @@ stages:
         - reports/${key}/test/classes.json: &recalls
             {cache: false, template: bar_horizontal, x: recall, y: class}
         - reports/${key}/validation/classes.json: *recalls
+        - reports/${key}/test/groups.json:
+            {cache: false, template: bar_horizontal, x: uar, y: group}
+        - reports/${key}/train/curve.json: {cache: false, x: epoch, y: train_loss}
+        - reports/${key}/validation/curve.json: {cache: false, x: epoch, y: validation_uar}
+
+  report:
+    cmd: emodsc stage report
+    deps: [data/sources/report.json, data/results]
+    params: [experiments]
+    outs: [reports/index.html]

@@ -16,6 +16,7 @@ import psutil
 from emodsc.errors import EmodscError
 from emodsc.workspace import store_folder
 
+PARENT_RUN = "EMODSC_PARENT_FLOW_RUN"
 _START_TIMEOUT_S = 600
 _SETTINGS = {
     "DO_NOT_TRACK": "1",
@@ -30,10 +31,7 @@ _SETTINGS = {
 
 
 def run_flow(name: str, *arguments: object) -> None:
-    os.environ.update(_SETTINGS)
-    advice = "Start it, or unset PREFECT_API_URL."
-    if not os.environ.get("PREFECT_API_URL"):
-        advice = f"See {_use_own_server()}."
+    advice = connect()
     # Prefect reads its settings on import, which overlaps the server's start. The import makes
     # millions of objects and no garbage, so collecting would only cost time.
     gc.disable()
@@ -43,16 +41,29 @@ def run_flow(name: str, *arguments: object) -> None:
     flow = resolve_name(f"emodsc_flows.{name}:{name}_flow")
     gc.freeze()
     gc.enable()
-    _wait_for_server(advice)
+    wait_for_server(advice)
     try:
-        flow(*arguments)
+        if parent := os.environ.get(PARENT_RUN):
+            from emodsc_flows.child import run_as_child
+
+            run_as_child(flow, arguments, parent)
+        else:
+            flow(*arguments)
     finally:
         # Both send in the background, and the server may be about to stop.
         APILogWorker.drain_all()
         EventsWorker.drain_all()
 
 
-def _use_own_server() -> Path:
+def connect(ui_port: int | None = None) -> str:
+    """Set Prefect's environment, and return what to tell the user if its server does not answer."""
+    os.environ.update(_SETTINGS)
+    if os.environ.get("PREFECT_API_URL"):
+        return "Start it, or unset PREFECT_API_URL."
+    return f"See {_use_own_server(ui_port)}."
+
+
+def _use_own_server(ui_port: int | None) -> Path:
     """Point Prefect at the run's server, which may still be starting, and return its log."""
     home, owner = store_folder() / "prefect", _owner()
     home.mkdir(parents=True, exist_ok=True)
@@ -60,7 +71,7 @@ def _use_own_server() -> Path:
     os.environ.update(PREFECT_HOME=str(home), no_proxy=",".join(direct))
     record, log = home / f"run-{owner.pid}-{owner.create_time():.0f}.json", home / "server.log"
     if not record.exists():
-        _start_server(owner, record, log)
+        _start_server(owner, record, log, ui_port)
     os.environ.update(json.loads(record.read_bytes()))
     return log
 
@@ -74,12 +85,13 @@ def _owner() -> psutil.Process:
     return psutil.Process()
 
 
-def _start_server(owner: psutil.Process, record: Path, log: Path) -> None:
+def _start_server(owner: psutil.Process, record: Path, log: Path, ui_port: int | None) -> None:
     # Other users of the machine can reach a loopback port too.
     password = f"emodsc:{secrets.token_urlsafe()}"
     with log.open("a") as errors:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "emodsc_flows.server", str(owner.pid), record],
+            [sys.executable, "-P", "-m", "emodsc_flows.server", str(owner.pid), str(record)]
+            + ([] if ui_port is None else [str(ui_port)]),
             env={**os.environ, "PREFECT_SERVER_API_AUTH_STRING": password},
             cwd=record.parent,
             stdin=subprocess.DEVNULL,
@@ -88,8 +100,8 @@ def _start_server(owner: psutil.Process, record: Path, log: Path) -> None:
             start_new_session=True,
         )
     assert server.stdout is not None
-    if not (port := server.stdout.readline().decode().strip()):
-        raise EmodscError(f"Prefect's server did not start. See {log}.")
+    if not (port := server.stdout.readline().decode().strip()).isdecimal():
+        raise EmodscError(f"Prefect's server did not start. {port or f'See {log}.'}")
     settings = {
         "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
         "PREFECT_API_AUTH_STRING": password,
@@ -98,7 +110,7 @@ def _start_server(owner: psutil.Process, record: Path, log: Path) -> None:
     record.write_text(json.dumps(settings), encoding="utf-8")
 
 
-def _wait_for_server(advice: str) -> None:
+def wait_for_server(advice: str) -> None:
     """emodsc's server listens from its first moment, and answers once it is ready."""
     address = httpx.URL(os.environ["PREFECT_API_URL"].rstrip("/") + "/health")
     try:

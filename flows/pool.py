@@ -5,11 +5,16 @@ Prefect's own process runner starts Prefect in each worker, and is slower for it
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from typing import cast
+from uuid import UUID
 
 from prefect import task
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
 from emodsc.workers import Job, Result, run_in_pool
+
+_STEPS = 10
 
 
 def run_tasks(
@@ -23,6 +28,9 @@ def run_tasks(
         def job(name: str) -> None:
             finished.append(next(results))
 
-        for name in names:
+        bar = create_progress_artifact(0.0, description=names[0]) if len(names) > 1 else None
+        for done, name in enumerate(names, 1):
             job(name)
+            if bar and done * _STEPS // len(names) > (done - 1) * _STEPS // len(names):
+                update_progress_artifact(cast(UUID, bar), 100 * done / len(names), name)
             yield finished.pop()

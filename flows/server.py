@@ -1,6 +1,7 @@
 """Prefect's API on a free loopback port, which it prints.
 
 It is given a process id and a file: when that process ends, it deletes the file and ends too.
+Given a port as well, it listens there and serves the UI.
 """
 
 import asyncio
@@ -12,18 +13,24 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import uvicorn
 from filelock import FileLock
+from starlette.responses import HTMLResponse
 
 _SETTINGS = {
-    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     # Runs that share a store share its database, and may have to wait for each other.
     "PREFECT_SERVER_DATABASE_TIMEOUT": "120",
 }
+_SIGN_IN = (
+    "<script>localStorage.setItem('prefect-password', location.hash.slice(1));"
+    "location.replace('/deployments')</script>"
+)
 _POLL_S, _GRACE_S = 0.2, 10
 
 
@@ -51,18 +58,41 @@ def _stop_with_owner(server: _Server) -> None:
     os._exit(0)
 
 
+def _with_sign_in(app: Any) -> Any:
+    """Prefect's UI keeps its password in the browser. /open takes it from after the #."""
+
+    async def routed(scope: Any, receive: Any, send: Any) -> None:
+        await (HTMLResponse(_SIGN_IN) if scope.get("path") == "/open" else app)(
+            scope, receive, send
+        )
+
+    return routed
+
+
 def main() -> None:
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(listener.getsockname()[1], flush=True)
+    has_ui = len(sys.argv) > 3
+    try:
+        listener = socket.create_server(("127.0.0.1", int(sys.argv[3]) if has_ui else 0))
+    except OSError as error:
+        print(f"{error.strerror}. Choose another with --port.")
+        return
+    print(port := listener.getsockname()[1], flush=True)
     sys.stdout = sys.stderr
-    os.environ.update(_SETTINGS)
+    os.environ.update(
+        _SETTINGS,
+        PREFECT_SERVER_UI_ENABLED=str(has_ui),
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(Path(os.environ["PREFECT_HOME"], "ui")),
+        PREFECT_SERVER_CORS_ALLOWED_ORIGINS=f"http://127.0.0.1:{port}",
+    )
     # Until it has started, which makes no garbage.
     gc.disable()
 
     def create() -> object:
         from prefect.server.api.server import create_app
 
-        return create_app(ephemeral=True, final=True)
+        app = create_app(ephemeral=not has_ui, final=True)
+        return _with_sign_in(app) if has_ui else app
 
     server = _Server(uvicorn.Config(create, factory=True, log_level="warning"))
     threading.Thread(target=_stop_with_owner, args=[server], daemon=True).start()

@@ -12,9 +12,11 @@ from emodsc.dataset.cataloguing import make_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.download.state import included
+from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.files import write_json
 from emodsc.pipeline.features import build_features
 from emodsc.pipeline.plan import make_plan
+from emodsc.training.train import train_experiment
 from emodsc.workspace import Workspace
 
 
@@ -99,6 +101,13 @@ def run_to_datasets(workspace, params):
     for name, settings in params.datasets.items():
         build_dataset(name, catalog, settings, workspace).write(workspace.dataset(name))
     return Dataset.read(workspace.dataset("main"))
+
+
+def run_to_results(workspace, params):
+    run_to_features(workspace, params)
+    for name, experiment in params.experiments.items():
+        train_experiment(workspace, name, experiment, params.corpora_of(experiment))
+        evaluate_experiment(workspace, name, experiment)
 
 
 def run_to_features(workspace, params):

@@ -1,10 +1,12 @@
 import os
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from owners_site import Site
+from playwright.sync_api import sync_playwright
 
 from emodsc.audio.read import read_audio
 from emodsc.workspace import Workspace
@@ -27,6 +29,20 @@ def no_owners_sites():
         for name in [name for name in os.environ if name.startswith(("KAGGLE_", "SAVEE_"))]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture
+def page():
+    """A page in a real browser, which can reach only loopback and files."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        proxy = {"server": os.environ["http_proxy"], "bypass": "127.0.0.1"}
+        browser = playwright.chromium.launch(executable_path=chromium, proxy=proxy)
+        opened = browser.new_page(viewport={"width": 1280, "height": 1000})
+        opened.set_default_timeout(120_000)
+        yield opened
+        browser.close()
 
 
 @pytest.fixture

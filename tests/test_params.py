@@ -47,6 +47,14 @@ def test_a_bad_setting_is_named(change, message):
         changed(change)
 
 
+def test_a_change_inside_a_short_form_keeps_it():
+    params = changed("experiments.cnn_transformer.model.frames=200")
+    assert params.experiment("cnn_transformer").describe()["model"] == {
+        "model": "cnn_transformer",
+        "frames": 200,
+    }
+
+
 def test_a_rate_as_dvc_writes_it_is_a_number_and_leaves_the_plan_alone():
     params = changed("experiments.fused.train.learning_rate=1e-06")
     assert params.experiment("fused").train.learning_rate == 1e-6

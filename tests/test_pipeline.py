@@ -1,5 +1,6 @@
 """The whole path, through DVC and a real Prefect server."""
 
+import csv
 import json
 import re
 import socket
@@ -61,6 +62,7 @@ def test_branches_diff_even_in_a_clone_and_going_back_trains_nothing(built, tmp_
         "tune@cnn1d",
         "train@cnn1d",
         "evaluate@cnn1d",
+        "report",
     ]
     slower = built.metrics("cnn1d")["test"]["uar"]
     built.commit()
@@ -70,6 +72,53 @@ def test_branches_diff_even_in_a_clone_and_going_back_trains_nothing(built, tmp_
     command = ["dvc", "--cd", str(tmp_path / "clone"), "metrics", "diff", "main", "origin/slower"]
     change = json.loads(built.run(*command, "--json"))["reports/cnn1d/metrics.json"]["test.uar"]
     assert (change["old"], change["new"]) == (built.metrics("cnn1d")["test"]["uar"], slower)
+    clone = ["env", "-C", str(tmp_path / "clone")]
+    compared = built.run(*clone, "emodsc", "compare", "main", "slower", "--format=csv")
+    assert f"cnn1d,uar,{change['old']:.6g},{slower:.6g}" in compared
+    assert "cnn1d,train.learning_rate,0.001,1e-06" in compared
+    plots = json.loads(built.run(*clone, "dvc", "plots", "diff", "main", "origin/slower", "--json"))
+    for plot in ("validation/curve", "test/confusion"):
+        assert len(plots["data"][f"reports/cnn1d/{plot}.json"][0]["revisions"]) == 2
+
+
+def test_dvc_experiments_run_from_the_queue_and_show(built):
+    identity = [
+        "env",
+        *(
+            f"GIT_{who}_{what}=test"
+            for who in ("AUTHOR", "COMMITTER")
+            for what in ("NAME", "EMAIL")
+        ),
+    ]
+    rate = "experiments.cnn1d.train.learning_rate=0.000002"
+    built.run(*identity, "dvc", "exp", "run", "--queue", "--name=tiny", "-S", rate)
+    try:
+        output = built.run(*identity, "dvc", "exp", "run", "--run-all")
+    finally:
+        built.run("dvc", "queue", "stop", "--kill")
+    assert "Running stage 'features'" not in output
+    shown = {
+        row["Experiment"]: row
+        for row in csv.DictReader(built.run("dvc", "exp", "show", "--csv").splitlines())
+    }
+    assert float(shown["tiny"]["test.uar"]) < built.metrics("cnn1d")["test"]["uar"]
+    assert "2e-06" in built.run("emodsc", "compare", "workspace", "tiny")
+
+
+def test_a_clone_without_the_corpus_pulls_features_and_a_model_that_works(built, tmp_path):
+    built.run("dvc", "remote", "add", "--local", "shared", str(tmp_path / "remote"))
+    built.run("dvc", "push", "--remote=shared")
+    built.run("git", "clone", ".", str(tmp_path / "clone"))
+    clone = ["env", "-C", str(tmp_path / "clone"), f"EMODSC_STORE={tmp_path / 'store'}"]
+    built.run(*clone, "dvc", "remote", "add", "--default", "shared", str(tmp_path / "remote"))
+    built.run(*clone, "dvc", "pull")
+    stored = pl.read_parquet(built.root / "reports/cnn1d/predictions.parquet").row(0, named=True)
+    clip = str(built.root / f"data/raw/{stored['clip_id']}.wav")
+    (found,) = json.loads(built.run(*clone, "emodsc", "predict", "models/cnn1d", clip, "--json"))
+    assert list(found["probabilities"].values()) == pytest.approx(stored["probabilities"], abs=1e-5)
+    built.run(*clone, "dvc", "repro", "--single-item", "--force", "train@cnn1d")
+    weights = "models/cnn1d/fold0-seed0.safetensors"
+    assert (tmp_path / "clone" / weights).read_bytes() == (built.root / weights).read_bytes()
 
 
 def test_the_confusion_matrix_is_a_dvc_plot(built):

@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from emodsc.corpora.known import parse_clip
     from emodsc.errors import EmodscError
     from emodsc.features.extract import extract
+    from emodsc.inference.model import load_model
     from emodsc.store.load import load_features
 
-__all__ = ["EmodscError", "extract", "load_features", "parse_clip"]
+__all__ = ["EmodscError", "extract", "load_features", "load_model", "parse_clip"]
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "EmodscError": "errors",
     "extract": "features.extract",
     "load_features": "store.load",
+    "load_model": "inference.model",
     "parse_clip": "corpora.known",
 }
 

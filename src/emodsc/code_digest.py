@@ -22,7 +22,8 @@ _BYSTANDERS = {"dvc", "filelock", "httpx", "joblib", "platformdirs", "pydantic",
 def code_digest(*modules: str) -> str:
     """Hash the source of `modules` and all they import, but of installed libraries the version.
 
-    Imports inside functions count too, and so does a module's template. Nothing is imported.
+    Imports inside functions count too, and so do the templates beside a module.
+    Nothing is imported.
     """
     own = {"emodsc", *(name.partition(".")[0] for name in modules)}
     found: dict[str, str] = {}
@@ -74,7 +75,7 @@ def _source(package: Path, name: str) -> Path | None:
 
 @cache
 def _read(name: str, path: Path) -> tuple[str, list[str]]:
-    files = [path, *sorted(path.parent.glob(f"templates/{path.stem}.*"))]
+    files = [path, *sorted(path.parent.glob("templates/*.html"))]
     # Git may have changed the line ends.
     content = b"".join(file.read_bytes() for file in files).replace(b"\r\n", b"\n")
     package = name if path.stem == "__init__" else name.rpartition(".")[0]

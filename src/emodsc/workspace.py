@@ -66,6 +66,13 @@ class Workspace:
     def card(self) -> Path:
         return self.root / "reports/data-card.html"
 
+    @property
+    def results_page(self) -> Path:
+        return self.root / "reports/index.html"
+
+    def result(self, experiment: str) -> Path:
+        return self.root / "data/results" / f"{experiment}.json"
+
     def dataset(self, name: str) -> Path:
         return self.root / "data/datasets" / f"{name}.parquet"
 

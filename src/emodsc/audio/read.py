@@ -1,6 +1,8 @@
 """Decoding a file to mono, and refusing one that cannot be used."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import soundfile
@@ -23,21 +25,47 @@ class UnusableAudio(EmodscError):
 
 def read_audio(location: str | os.PathLike[str]) -> tuple[Samples, int]:
     """Return the mono mix and its sample rate. The format is told by content, not by name."""
+    with _opened(location) as file:
+        return _read(file, file.frames), file.samplerate
+
+
+def read_windows(
+    location: str | os.PathLike[str], whole_up_to_s: float, window_s: float
+) -> Iterator[tuple[int, Samples, int]]:
+    """Yield each window's first sample, mono mix and rate. A short rest joins the last window."""
+    with _opened(location) as file:
+        rate = file.samplerate
+        size = round(window_s * rate) if file.frames > whole_up_to_s * rate else file.frames
+        count = max(round(file.frames / max(size, 1)), 1)
+        for start in (number * size for number in range(count)):
+            samples = _read(file, file.frames - start if start == (count - 1) * size else size)
+            # A header may promise more than the file holds.
+            if start and not len(samples):
+                return
+            yield start, samples, rate
+
+
+@contextmanager
+def _opened(location: str | os.PathLike[str]) -> Iterator[soundfile.SoundFile]:
     try:
         with soundfile.SoundFile(os.fsencode(location) if os.name == "posix" else location) as file:
-            rate = file.samplerate
-            if not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
+            if not MIN_RATE_HZ <= (rate := file.samplerate) <= MAX_RATE_HZ:
                 raise UnusableAudio(f"unreadable: the header gives a sample rate of {rate} Hz")
-            if file.frames > MAX_DURATION_S * rate:
-                raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
-            blocks = [np.empty(0, np.float32)]
-            # The same values: numpy scales 16-bit samples faster than libsndfile does.
-            kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
-            while len(block := file.read(min(file.frames, _BLOCK_FRAMES), kind)):
-                blocks.append(to_mono(np.multiply(block, scale, dtype=np.float32)))
+            yield file
     except soundfile.LibsndfileError as error:
         raise UnusableAudio(_why_unreadable(location, error.error_string)) from None
-    return blocks[1] if len(blocks) == 2 else np.concatenate(blocks), rate
+
+
+def _read(file: soundfile.SoundFile, frames: int) -> Samples:
+    if frames > MAX_DURATION_S * file.samplerate:
+        raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
+    # The same values: numpy scales 16-bit samples faster than libsndfile does.
+    kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+    blocks = [np.empty(0, np.float32)]
+    while frames and len(block := file.read(min(frames, _BLOCK_FRAMES), kind)):
+        blocks.append(to_mono(np.multiply(block, scale, dtype=np.float32)))
+        frames -= len(block)
+    return blocks[1] if len(blocks) == 2 else np.concatenate(blocks)
 
 
 def to_mono(block: Samples) -> Samples:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from emodsc.cli import cache, data
+from emodsc.cli import cache, data, models
 from emodsc.cli.stages import stage
 from emodsc.errors import EmodscError
 
@@ -18,7 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(stage, name="stage")
-for command in (data.corpora, data.download, data.export):
+for command in (
+    data.corpora,
+    data.download,
+    data.export,
+    models.predict,
+    models.evaluate,
+    models.compare,
+    models.onnx,
+):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True})(cache.extract)
 app.add_typer(cache.cache, name="cache")
@@ -43,6 +51,16 @@ def init(
 
     init_workspace(folder, preset, changes or [])
     print(f"Made {folder} from the {preset} preset. Run `dvc repro` in it.")
+
+
+@app.command()
+def ui(
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 for any free one.")] = 4200,
+) -> None:
+    """Serve this workspace's flows in Prefect's UI."""
+    from emodsc_flows.ui import serve_ui
+
+    serve_ui(port)
 
 
 def main() -> None:

@@ -66,7 +66,7 @@ def tune(experiment: str) -> None:
 @stage.command()
 def train(experiment: str) -> None:
     """Train an experiment's networks."""
-    _run_experiment("emodsc.training.train:train_experiment", experiment)
+    _run_experiment("emodsc.training.train:train_experiment", experiment, credits=True)
 
 
 @stage.command()
@@ -86,22 +86,35 @@ def card() -> None:
     write_card(workspace, load_params(workspace.params))
 
 
+@stage.command()
+def report() -> None:
+    """Write the results page."""
+    from emodsc.config.params import load_params
+    from emodsc.report.results import write_report
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    write_report(workspace, list(load_params(workspace.params).experiments))
+
+
 def run_flow(name: str, *arguments: object) -> None:
     from emodsc_flows import api
 
     api.run_flow(name, *arguments)
 
 
-def _run_experiment(function: str, name: str) -> None:
+def _run_experiment(function: str, name: str, *, credits: bool = False) -> None:
     from emodsc.config.params import load_params
     from emodsc.store.checksum import DamagedShard
     from emodsc.store.upkeep import discard
     from emodsc.workspace import Workspace
 
     workspace = Workspace()
-    experiment = load_params(workspace.params).experiment(name)
+    params = load_params(workspace.params)
+    experiment = params.experiment(name)
+    extra = [params.corpora_of(experiment)] if credits else []
     try:
-        resolve_name(function)(workspace, name, experiment)
+        resolve_name(function)(workspace, name, experiment, *extra)
     except DamagedShard as error:
         discard(workspace, error.path)
         raise

@@ -1,5 +1,7 @@
 """params.yaml as a whole, checked before any work starts."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,13 @@ from emodsc.augment.specaugment import SpecAugment
 from emodsc.config.corpora import CorpusSettings
 from emodsc.config.experiment import Experiment
 from emodsc.config.views import View, expand
-from emodsc.config.yaml_file import read_yaml
+from emodsc.config.yaml_file import parse_yaml, read_yaml, with_changes
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.errors import EmodscError, suggest
 from emodsc.features.base import Feature
+from emodsc.files import replacing
 from emodsc.registry import FEATURES, TRANSFORMS, Registry
 from emodsc.settings import Name, explained, require_known
 
@@ -121,6 +124,9 @@ class Params(CorpusSettings):
             raise EmodscError(f"Unknown experiment `{name}`. {suggest(name, self.experiments)}")
         return self.experiments[name]
 
+    def corpora_of(self, experiment: Experiment) -> list[Corpus]:
+        return list(map(self.corpus, self.datasets[experiment.dataset].corpora))
+
     def used_corpora(self) -> list[Corpus]:
         names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})
         return [self.corpus(name) for name in names]
@@ -141,3 +147,14 @@ def load_params(path: Path) -> Params:
 def load_params_if_any(path: Path) -> CorpusSettings:
     """For the commands that also work outside a workspace."""
     return load_params(path) if path.exists() else CorpusSettings()
+
+
+def change_params(path: Path, values: Mapping[str, object]) -> None:
+    """Set values by their dotted keys. The file is left as it is if the result is not valid."""
+    if values:
+        changes = [f"{key}={json.dumps(value)}" for key, value in values.items()]
+        load_params(path)
+        text = with_changes(path.read_bytes(), changes)
+        check_params(parse_yaml(text, _FILE))
+        with replacing(path) as temporary:
+            temporary.write_text(text, encoding="utf-8")

@@ -54,7 +54,7 @@ def _check_extent(document: Any, source: str) -> None:
     raise EmodscError(f"{source} nests deeper than the limit of {MAX_DEPTH}.")
 
 
-def with_changes(text: str, changes: Iterable[str]) -> str:
+def with_changes(text: str | bytes, changes: Iterable[str]) -> str:
     """Apply each `a.b.c=VALUE`, and keep the comments."""
     yaml = YAML()
     yaml.width = 100
@@ -69,7 +69,9 @@ def with_changes(text: str, changes: Iterable[str]) -> str:
         for part in parents:
             # Copied, so that a change to one experiment does not reach those that share an anchor.
             inner = section.get(part)
-            section[part] = inner.copy() if isinstance(inner, dict) else {}
+            # `split: speaker` is short for `split: {by: speaker}`, and `model: x` likewise.
+            short = {"model" if part == "model" else "by": inner} if isinstance(inner, str) else {}
+            section[part] = inner.copy() if isinstance(inner, dict) else short
             section = section[part]
             if hasattr(section, "anchor"):
                 section.yaml_set_anchor(None)

@@ -8,6 +8,7 @@ from emodsc.errors import EmodscError
 _APART = {
     "speaker": ("recording", "audio", "speaker"),
     "corpus": ("recording", "audio", "speaker"),
+    "matrix": ("recording", "audio", "speaker"),
     "recording": ("recording", "audio"),
     "view": ("view",),
 }

@@ -13,7 +13,7 @@ from emodsc.dataset.split import split_clips
 from emodsc.settings import explained
 from emodsc.workspace import Workspace
 
-_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "take")
+_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take")
 
 
 def build_dataset(
@@ -90,7 +90,7 @@ def _with_trainable_classes(rows: pl.DataFrame, split: Split, notes: list[str]) 
     """No model can name a class that it never trained on."""
     trained = (pl.col("split") == "train").any().over("fold", "label")
     for fold, label in rows.filter(~trained).select("fold", "label").unique().sort(pl.all()).rows():
-        if split.by != "corpus" and not split.fixed_tests:
+        if split.by not in ("corpus", "matrix") and not split.fixed_tests:
             raise ValueError(
                 f"no clip of `{label}` is left for training in fold {fold}: too few speakers have "
                 "it. Leave it out with `labels`, or change `split`."

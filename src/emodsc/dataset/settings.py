@@ -26,7 +26,7 @@ class Balance(Settings):
 
 
 class Split(Settings):
-    by: Literal["speaker", "corpus", "recording", "view"] = "speaker"
+    by: Literal["speaker", "corpus", "matrix", "recording", "view"] = "speaker"
     seed: int = 0
     test: float = Field(0.1, ge=0, lt=1)
     validation: float = Field(0.1, ge=0, lt=1)
@@ -67,8 +67,8 @@ class Split(Settings):
             "listed speakers and `folds: each` need `by: speaker`.": (
                 self.by != "speaker" and (listed or validated or self.folds == "each")
             ),
-            "`by: corpus` makes one fold a corpus. Remove `folds`.": (
-                self.by == "corpus" and self.folds
+            f"`by: {self.by}` makes one fold a corpus. Remove `folds`.": (
+                self.by in ("corpus", "matrix") and self.folds
             ),
             "give `folds` or `test_speakers`, not both.": self.folds and listed,
             "`validation_speakers` needs `test_speakers`, with as many folds.": (
@@ -89,6 +89,7 @@ class Split(Settings):
         return {
             "speaker": "unseen speakers",
             "corpus": "unseen corpora",
+            "matrix": "unseen speakers of all corpora, trained on one corpus at a time",
             "recording": "by recording (speakers shared with training)",
             "view": "by view (speakers and recordings shared with training)",
         }[self.by]

@@ -18,16 +18,27 @@ def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataF
     if split.by == "view":
         clips = clips.join(pl.DataFrame({"view": [ORIGINAL, *split.views]}), how="cross")
     free = clips.filter(pl.col("fixed").is_null())
-    if split.by == "speaker":
+    if split.by in ("speaker", "matrix"):
         _require_speakers(clips.filter(pl.col("corpus").is_in(split.given)))
         folds = _by_speaker(free, split, notes)
     elif split.by == "corpus":
         folds = _by_corpus(free, split)
     else:
         clips, folds = _within_classes(clips, split)
-    return pl.concat(
+    rows = pl.concat(
         clips.with_columns(fold=pl.lit(number, pl.Int32), split=pl.col("fixed").fill_null(fold))
         for number, fold in enumerate(folds)
+    )
+    return _one_family_a_fold(rows) if split.by == "matrix" else rows
+
+
+def _one_family_a_fold(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each fold trains and validates on one family, and all have the same test clips."""
+    return pl.concat(
+        rows.filter((pl.col("family") == family) | (pl.col("split") == "test")).with_columns(
+            fold=pl.lit(number, pl.Int32)
+        )
+        for number, family in enumerate(rows.filter(split="train")["family"].unique().sort())
     )
 
 

@@ -1,7 +1,6 @@
-"""The `evaluate` stage: predictions for validation and test, and their scores."""
+"""The `evaluate` stage: predictions for validation and test, and all that is said of them."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +8,15 @@ import polars as pl
 
 from emodsc.config.experiment import Experiment
 from emodsc.dataset.dataset import Dataset
-from emodsc.evaluation.scores import class_scores, overall_scores, rounded
+from emodsc.dataset.settings import ORIGINAL
+from emodsc.evaluation import details
+from emodsc.evaluation.scores import class_scores, rounded, split_scores
 from emodsc.files import write_json
+from emodsc.hashing import digest
 from emodsc.parquet import write_frame
-from emodsc.registry import MODELS
 from emodsc.store.index import Index
 from emodsc.training.device import choose_device
-from emodsc.training.loop import predict
+from emodsc.training.predictions import predict_rows
 from emodsc.training.rows import Rows
 from emodsc.training.saved import SavedModel
 from emodsc.workspace import Workspace
@@ -24,62 +25,59 @@ log = logging.getLogger(__name__)
 
 VERSION = 1
 _SPLITS = ["test", "validation"]
-_COLUMNS = ("clip_id", "view", "corpus", "speaker", "fold", "split", "label")
 
 
 def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
-    dataset = Dataset.read(workspace.dataset(experiment.dataset))
-    saved = SavedModel.read(workspace.model(name))
-    rows = Rows(workspace, dataset, Index.read(workspace.index(name)), _SPLITS)
-    predictions = pl.concat(_predict(workspace.model(name), saved, rows, experiment.train.device))
-    folder = workspace.report(name)
+    dataset, folder = Dataset.read(workspace.dataset(experiment.dataset)), workspace.report(name)
+    saved, index = SavedModel.read(workspace.model(name)), Index.read(workspace.index(name))
+    rows = Rows(workspace, dataset, index, _SPLITS, augmented="test")
+    every_view = predict_rows(
+        workspace.model(name), saved, rows, choose_device(experiment.train.device)
+    )
+    predictions = every_view if dataset.split_by == "view" else every_view.filter(view=ORIGINAL)
     write_frame(folder / "predictions.parquet", predictions, VERSION, classes=saved.classes)
     metrics: dict[str, Any] = {
         "version": VERSION,
         "protocol": dataset.protocol,
         "corpora": ", ".join(dataset.corpora),
         "corpora_in": dataset.corpora_in,
+        "test_set": fingerprint(dataset),
     }
+    curve = details.mean_curve(saved.runs)
     for split in _SPLITS:
-        if scores := _report(folder / split, predictions.filter(split=split), saved.classes):
-            metrics[split] = scores
-    write_json(folder / "metrics.json", metrics)
-    log.info(
-        "%s: test UAR %.3f on %s; %s",
-        *(name, metrics["test"]["uar"], metrics["corpora"], metrics["protocol"]),
+        # DVC needs the files of an empty split too.
+        _write_plots(folder / split, own := predictions.filter(split=split))
+        if own.height:
+            metrics[split] = split_scores(own, saved.classes)
+    tested = predictions.filter(split="test")
+    groups = details.breakdowns(tested, every_view.filter(split="test"), dataset)
+    write_json(folder / "test/groups.json", groups)
+    write_json(folder / "train/curve.json", curve)
+    write_json(
+        folder / "validation/curve.json", [each for each in curve if "validation_uar" in each]
     )
+    write_json(folder / "metrics.json", metrics)
+    summary = {
+        "metrics": metrics,
+        "groups": groups,
+        "curve": curve,
+        **details.for_page(tested, saved),
+    }
+    write_json(workspace.result(name), {"version": VERSION, **summary}, indent=None)
+    uar = metrics["test"]["uar"]
+    log.info("%s: test UAR %.3f on %s; %s", name, uar, metrics["corpora"], dataset.protocol)
 
 
-def _predict(folder: Path, saved: SavedModel, rows: Rows, wanted: str) -> Iterator[pl.DataFrame]:
-    device = choose_device(wanted)
-    for run in saved.runs:
-        network = saved.network(folder, run).to(device)
-        inputs = rows.inputs(MODELS.create(run["model"]).fixed_frames, device)
-        for split in _SPLITS:
-            if len(examples := rows.examples(inputs, run["fold"], split)):
-                logits = predict(network, examples, run["train"]["batch_size"], device)
-                chances = logits.softmax(dim=1).numpy()
-                yield rows.table(run["fold"], split).select(
-                    *_COLUMNS,
-                    seed=pl.lit(run["seed"], pl.Int64),
-                    predicted=pl.Series(saved.classes).gather(chances.argmax(axis=1)),
-                    probabilities=pl.Series(chances),
-                )
+def fingerprint(dataset: Dataset) -> str:
+    """Equal for data sets that test the same takes, with the same labels and speakers."""
+    columns = [each for each in ("take", "label", "speaker", "view") if each in dataset.rows]
+    # The letter keeps YAML and spreadsheets from reading it as a number.
+    return "t" + digest(dataset.rows.filter(split="test").select(columns).sort(columns).rows())[:11]
 
 
-def _report(folder: Path, predictions: pl.DataFrame, trained: list[str]) -> dict[str, Any]:
-    """Write a split's plots and return its scores. DVC needs the files of an empty split too."""
+def _write_plots(folder: Path, predictions: pl.DataFrame) -> None:
     classes = class_scores(predictions) if predictions.height else []
     write_json(folder / "classes.json", [rounded(each) for each in classes])
-    pairs = predictions.select("predicted", actual="label").sort("actual", "predicted")
+    # With speaker and seed, so that Git alone holds what `emodsc compare` needs.
+    pairs = predictions.select("speaker", "seed", "predicted", actual="label").sort(pl.all())
     write_json(folder / "confusion.json", pairs.to_dicts(), indent=None)
-    if not classes:
-        return {}
-    scores: dict[str, Any] = {
-        **rounded(overall_scores(classes)),
-        "clips": sum(each["clips"] for each in classes),
-        "speakers": predictions["speaker"].drop_nulls().n_unique(),
-    }
-    if len(classes) < len(trained):
-        scores["scored_classes"] = ", ".join(each["class"] for each in classes)
-    return scores

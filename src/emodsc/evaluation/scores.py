@@ -6,6 +6,10 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import precision_recall_fscore_support
 
+from emodsc.evaluation.calibration import calibration_error
+from emodsc.evaluation.groups import group_scores
+from emodsc.evaluation.intervals import MIN_SPEAKERS, Tally, margin
+
 _MEASURES = ("precision", "recall", "f1")
 _DIGITS = 6
 
@@ -33,6 +37,33 @@ def overall_scores(classes: list[dict[str, Any]]) -> dict[str, float]:
         for measure in _MEASURES
     }
     return {"uar": averages["macro_recall"], "accuracy": averages["weighted_recall"], **averages}
+
+
+def split_scores(predictions: pl.DataFrame, trained: list[str]) -> dict[str, Any]:
+    classes, tally = class_scores(predictions), Tally.of(predictions)
+    scores: dict[str, Any] = overall_scores(classes)
+    if (half := margin(tally, "uar")) is None:
+        scores["interval"] = f"none: fewer than {MIN_SPEAKERS} named speakers"
+    else:
+        scores |= {
+            "uar_low": max(scores["uar"] - half, 0.0),
+            "uar_high": min(scores["uar"] + half, 1.0),
+        }
+    by = {
+        k: [row["uar"] for row in group_scores(predictions, k)] for k in ("seed", "fold", "corpus")
+    }
+    scores |= {
+        f"uar_{k}_deviation": float(np.std(by[k], ddof=1)) for k in ("seed", "fold") if by[k][1:]
+    }
+    scores["corpus_mean_uar"] = float(np.mean(by["corpus"]))
+    for prefix in ("", "raw_"):
+        if (column := f"{prefix}confidence") in predictions:
+            scores[f"{prefix}calibration_error"] = calibration_error(predictions, column)
+    scores["clips"] = sum(each["clips"] for each in classes)
+    scores["speakers"] = predictions["speaker"].drop_nulls().n_unique()
+    if len(classes) < len(trained):
+        scores["scored_classes"] = ", ".join(each["class"] for each in classes)
+    return rounded(scores)
 
 
 def rounded(scores: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def write_clips(clips: list[Exported], trim: Trim) -> list[int]:
     """Return each clip's number of samples."""
     lengths = []
     for clip, target, rate in clips:
-        samples = Views(clip, trim).get(rate)[0].samples
+        samples = Views.read(clip, trim).get(rate)[0].samples
         with target.open("wb") as file:
             soundfile.write(file, samples.clip(-1, 1), rate, "PCM_24", format="FLAC")
         lengths.append(len(samples))

@@ -26,9 +26,7 @@ def extract(samples: ArrayLike, sample_rate: int, feature: str | Mapping[str, An
     `feature` is a name, or settings as in params.yaml: `{"feature": "mel", "bands": 80}`.
     """
     chosen = _named(feature) if isinstance(feature, str) else _create(feature)
-    if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
-        raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
-    mono = resample(_as_mono(np.asarray(samples)), sample_rate, chosen.sample_rate)
+    mono = resample(as_mono(samples, sample_rate), sample_rate, chosen.sample_rate)
     return chosen.compute(Signal(mono, chosen.sample_rate))
 
 
@@ -42,7 +40,10 @@ def _create(settings: Mapping[str, Any]) -> Feature:
         return FEATURES.create(settings)
 
 
-def _as_mono(given: np.ndarray[Any, Any]) -> Samples:
+def as_mono(samples: ArrayLike, sample_rate: int) -> Samples:
+    if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
+        raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
+    given = np.asarray(samples)
     if given.dtype.name in ("int8", "uint8", "int16", "int32"):
         limits = np.iinfo(given.dtype)
         given = (given - float(limits.min)) / 2 ** (limits.bits - 1) - 1

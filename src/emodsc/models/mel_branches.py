@@ -58,7 +58,7 @@ class _Chunks(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         windows = pictures[:, 0].unfold(2, _CHUNK_FRAMES, _CHUNK_HOP).transpose(1, 2).flatten(0, 1)
         vectors: Tensor = self.cnn(windows.contiguous()[..., None].permute(0, 3, 1, 2))
-        return vectors.view(len(pictures), -1, self.width)
+        return vectors.view(pictures.shape[0], -1, self.width)
 
 
 class _Blstm(nn.Module):

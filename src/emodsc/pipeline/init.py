@@ -1,5 +1,6 @@
 """Making a workspace from a preset."""
 
+import os
 import subprocess
 from collections.abc import Sequence
 from importlib.resources import files
@@ -17,7 +18,7 @@ _TEMPLATES = {
     ".dvcignore": "dvcignore",
     "data/.gitignore": "data-gitignore",
 }
-_IDENTITY = {"user.name": "emodsc", "user.email": "emodsc@localhost"}
+_IDENTITY = {"name": "emodsc", "email": "emodsc@localhost"}
 
 
 def preset_text(name: str) -> str:
@@ -41,19 +42,25 @@ def init_workspace(folder: Path, preset: str, changes: Sequence[str]) -> None:
     for path, content in contents.items():
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(content, encoding="utf-8")
-    # DVC compares and queues experiments from a commit, and Git makes none without a name.
-    identity = [
-        f"{key}={value}"
-        for key, value in _IDENTITY.items()
-        if not _git(folder, "config", "--default=", key).strip()
-    ]
     _git(folder, "add", "--force", *contents)
-    options = [word for setting in identity for word in ("-c", setting)]
-    _git(folder, *options, "commit", "-m", f"Start from the {preset} preset", "--", *contents)
+    # DVC compares and queues experiments from a commit.
+    message = f"Start from the {preset} preset"
+    _git(folder, "commit", "-m", message, "--", *contents, **git_identity(folder))
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+def git_identity(folder: Path) -> dict[str, str]:
+    """Return the variables that let Git commit for a user who has given it no name."""
+    return {
+        variable: os.environ.get(variable, value)
+        for key, value in _IDENTITY.items()
+        if not _git(folder, "config", "--default=", f"user.{key}").strip()
+        for variable in (f"GIT_AUTHOR_{key.upper()}", f"GIT_COMMITTER_{key.upper()}")
+    }
+
+
+def _git(folder: Path, *arguments: str, **variables: str) -> str:
+    command, environment = ["git", *arguments], os.environ | variables
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise EmodscError(f"Git failed in {folder}: {done.stderr.strip()}")
     return done.stdout

@@ -51,14 +51,20 @@ def write_sources(
             "files": {table: file_digest(workspace.user_file(table)) for table in tables},
         },
         "plan": {"plan": digest(make_plan(workspace, params))},
+        "report": {"code": code_digest("emodsc.report.results")},
         "features": {"code": code_digest("emodsc.pipeline.features")},
     }
     for name, experiment in params.experiments.items():
         model = type(experiment.model).__module__
         tuning = experiment.tune and code_digest("emodsc.training.tune", model)
         digests[f"tune/{name}"] = {"code": tuning}
-        digests[f"train/{name}"] = {"code": code_digest("emodsc.training.train", model)}
+        digests[f"train/{name}"] = {
+            "code": code_digest("emodsc.training.train", model),
+            "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
+        }
         digests[f"evaluate/{name}"] = {"code": code_digest("emodsc.evaluation.evaluate", model)}
+    # The report depends on this folder, even with no experiment.
+    workspace.result("any").parent.mkdir(parents=True, exist_ok=True)
     for stage, content in digests.items():
         write_json(workspace.sources / f"{stage}.json", content)
 

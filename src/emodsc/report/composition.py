@@ -23,8 +23,7 @@ class CorpusGuess(NamedTuple):
 def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str, Any]:
     audit(name, dataset.rows, dataset.split_by)
     pool = labelled(catalog, dataset.label_map)
-    rows = dataset.rows.filter(fold=0).join(pool.select("clip_id", "gender"), on="clip_id")
-    rows = rows.with_columns(pl.col("gender").fill_null("not stated"))
+    rows = dataset.rows.filter(fold=0).with_columns(pl.col("gender").fill_null("not stated"))
     speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
     classes = pool["label"].unique().sort().to_list()
     return {

@@ -36,7 +36,7 @@ def example_views(
     corpus = max(allowed, key=lambda each: each.shareable)
     rows = usable(catalog).filter(corpus=corpus.name)
     row = rows.sort((pl.col("trimmed_duration") - _TYPICAL_S).abs(), "clip_id").head(1)
-    views = Views(locate_clips(workspace, params, row)[0], params.trim)
+    views = Views.read(locate_clips(workspace, params, row)[0], params.trim)
     responses, shown = Responses(workspace), []
     for view in sorted(params.used_views(), key=lambda view: (view.name != ORIGINAL, view.name)):
         steps = tuple(map(responses.filled, view.steps))

@@ -50,7 +50,7 @@ def run_job(orders: list[Order]) -> Done:
             if clip.audio_hash not in rows:
                 needs.setdefault((clip, order.recipe.trim), []).append((order.recipe, rows))
     for (clip, trim), wanted in needs.items():
-        views = Views(clip, trim)
+        views = Views.read(clip, trim)
         for recipe, rows in wanted:
             values, draw = views.row(recipe.feature, recipe.view, recipe.steps)
             rows[clip.audio_hash] = json.dumps(draw), values

@@ -8,7 +8,7 @@ from emodsc.audio.read import UnusableAudio, audio_hash, read_audio
 from emodsc.audio.resample import resample
 from emodsc.audio.signal import Signal
 from emodsc.audio.trim import Trim
-from emodsc.audio.types import Floats
+from emodsc.audio.types import Floats, Samples
 from emodsc.augment.base import Draw, Transform
 from emodsc.errors import EmodscError
 from emodsc.features.base import Feature
@@ -23,19 +23,25 @@ class Clip(NamedTuple):
     location: str
 
 
-class Views:
-    """Decodes a clip once, and makes each view once for each sample rate."""
+_UNNAMED = Clip("A clip", "", "")
 
-    def __init__(self, clip: Clip, trim: Trim) -> None:
+
+class Views:
+    """Makes each view of one clip once for each sample rate."""
+
+    def __init__(self, samples: Samples, rate: int, trim: Trim, clip: Clip = _UNNAMED) -> None:
+        self._clip, self._rate, self._trimmed = clip, rate, trim.apply(samples, rate)
+        self._made: dict[tuple[int, str | None], tuple[Signal, list[Draw]]] = {}
+
+    @classmethod
+    def read(cls, clip: Clip, trim: Trim) -> "Views":
         try:
-            samples, self._rate = read_audio(clip.location)
+            samples, rate = read_audio(clip.location)
         except UnusableAudio as reason:
             raise _changed(clip, str(reason)) from None
-        if audio_hash(samples, self._rate) != clip.audio_hash:
+        if audio_hash(samples, rate) != clip.audio_hash:
             raise _changed(clip, "other audio")
-        self._clip = clip
-        self._trimmed = trim.apply(samples, self._rate)
-        self._made: dict[tuple[int, str | None], tuple[Signal, list[Draw]]] = {}
+        return cls(samples, rate, trim, clip)
 
     def get(self, rate: int, view: str = "", steps: Steps = ()) -> tuple[Signal, list[Draw]]:
         key = (rate, view if steps else None)
@@ -52,7 +58,7 @@ class Views:
             self._made[key] = signal, draws
         return self._made[key]
 
-    def row(self, feature: Feature, view: str, steps: Steps) -> tuple[Floats, list[Draw]]:
+    def row(self, feature: Feature, view: str = "", steps: Steps = ()) -> tuple[Floats, list[Draw]]:
         signal, draw = self.get(feature.sample_rate, view, steps)
         values = np.asarray(feature.compute(signal), np.float32)
         if not np.isfinite(values).all():

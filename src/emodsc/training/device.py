@@ -13,7 +13,7 @@ def choose_device(wanted: str) -> torch.device:
     }
     if wanted == "auto":
         wanted = next(name for name in present if present[name])
-    if not present[wanted]:
+    if not present.get(wanted):
         raise EmodscError(
             f"`train.device` is {wanted}, and torch finds no such device here. "
             "Install a build of torch that supports it, or set `device: auto`."

@@ -35,6 +35,8 @@ class Fitted:
 
     weights: dict[str, Tensor] = field(default_factory=dict)
     history: list[Epoch] = field(default_factory=list)
+    parameters: int = 0
+    temperature: float = 1.0
 
     def best(self, measure: str) -> Epoch:
         return max(self.history, key=partial(score, measure=measure))

@@ -15,16 +15,27 @@ from emodsc.workspace import Workspace
 
 
 class Rows:
-    """The rows of some splits. Only training rows have augmented views, unless split by view."""
+    """The rows of some splits. Only one of them has augmented views, unless split by view."""
 
     def __init__(
-        self, workspace: Workspace, dataset: Dataset, index: Index, splits: list[str]
+        self,
+        workspace: Workspace,
+        dataset: Dataset,
+        index: Index,
+        splits: list[str],
+        *,
+        augmented: str = "train",
     ) -> None:
+        self.splits = splits
         rows = dataset.rows.filter(pl.col("split").is_in(splits))
         if "view" not in rows.columns:
-            views = pl.DataFrame({"view": sorted(index.views)})
+            # Masks are drawn only while training.
+            names = [
+                n for n, view in index.views.items() if augmented == "train" or not view["mask"]
+            ]
+            views = pl.DataFrame({"view": sorted(names)})
             rows = rows.join(views, how="cross", maintain_order="left_right")
-            rows = rows.filter((pl.col("split") == "train") | (pl.col("view") == ORIGINAL))
+            rows = rows.filter((pl.col("split") == augmented) | (pl.col("view") == ORIGINAL))
         stored = {name: view["stored"] for name, view in index.views.items()}
         rows = rows.with_columns(stored=pl.col("view").replace_strict(stored))
         distinct = rows.select("clip_id", "stored").unique(maintain_order=True)

@@ -14,13 +14,14 @@ from emodsc.progress import Progress
 from emodsc.store.index import Index
 from emodsc.training.checkpoint import Checkpoint
 from emodsc.training.device import choose_device
-from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies
+from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
+from emodsc.training.temperature import fit_temperature
 from emodsc.workspace import Workspace, store_folder
 
 
 class Runs:
-    """An experiment's training and validation rows. Test rows are never loaded."""
+    """An experiment's training and validation rows. It never loads test rows."""
 
     def __init__(self, workspace: Workspace, name: str, experiment: Experiment) -> None:
         self.device = choose_device(experiment.train.device)
@@ -54,6 +55,11 @@ class Runs:
             checkpoint,
             lambda epoch: progress.advance(note=describe(epoch)),
         )
+        network.load_state_dict(fitted.weights)
+        fitted.parameters = sum(weights.numel() for weights in network.parameters())
+        if len(validation):
+            logits = predict(network, validation, experiment.train.batch_size, self.device)
+            fitted.temperature = fit_temperature(logits, validation.labels)
         progress.total -= experiment.train.epochs - (progress.done - done_before)
         return fitted
 

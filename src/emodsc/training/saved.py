@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from emodsc.errors import EmodscError, require_version
 from emodsc.files import read_json, replacing, require_output, write_json
+from emodsc.hashing import digest
 from emodsc.registry import MODELS
 
 VERSION = 1
@@ -21,7 +22,13 @@ class SavedModel:
     inputs: list[dict[str, Any]]
     """For each input, the trim and the feature's settings."""
     corpora: list[str]
+    credits: dict[str, tuple[str, str]]
+    """Each corpus's licence and citation."""
     protocol: str
+    labels: dict[str, str]
+    """The class of each label that another corpus may have."""
+    heard: list[str]
+    """The `mark` of each speaker and take in training and validation."""
     runs: list[dict[str, Any]]
     """For each fold and seed, the settings, the weights' file, the epoch kept and the history."""
 
@@ -44,6 +51,11 @@ class SavedModel:
                 f"{weights} is damaged, or is for another network. Train it again."
             ) from None
         return network
+
+
+def mark(name: str) -> str:
+    """Enough to know a speaker again, without putting names in a folder that is passed on."""
+    return digest(name)[:12]
 
 
 def write_weights(path: Path, weights: dict[str, Tensor]) -> None:

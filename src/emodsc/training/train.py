@@ -1,20 +1,31 @@
 """The `train` stage: one network for each fold and seed of an experiment."""
 
 import logging
+from collections.abc import Sequence
 from itertools import product
 
+import polars as pl
+
 from emodsc.config.experiment import Experiment
+from emodsc.corpora.base import Corpus, harmonise, spelling
+from emodsc.dataset.dataset import Dataset
+from emodsc.evaluation.groups import group_scores
 from emodsc.progress import Progress
 from emodsc.training.checkpoint import clear_checkpoints
+from emodsc.training.model_card import write_model_card
+from emodsc.training.predictions import predict_rows
+from emodsc.training.rows import Rows
 from emodsc.training.runs import Runs, describe
-from emodsc.training.saved import SavedModel, write_weights
+from emodsc.training.saved import SavedModel, mark, write_weights
 from emodsc.training.tuned import read_tuned
 from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
-def train_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
+def train_experiment(
+    workspace: Workspace, name: str, experiment: Experiment, corpora: Sequence[Corpus] = ()
+) -> None:
     runs = Runs(workspace, name, experiment)
     by_fold = read_tuned(workspace.tuned(name), experiment, runs.folds)
     seeds, finished = experiment.train.seeds, []
@@ -34,12 +45,34 @@ def train_experiment(workspace: Workspace, name: str, experiment: Experiment) ->
             "epoch": kept["epoch"],
             "shapes": shapes,
         }
+        run |= {"parameters": fitted.parameters, "temperature": fitted.temperature}
         finished.append({**run, **chosen.describe(), "history": fitted.history})
-    SavedModel(
-        classes=runs.dataset.classes,
+    dataset, folder = runs.dataset, workspace.model(name)
+    used = dataset.rows.filter(pl.col("split") != "test")
+    saved = SavedModel(
+        classes=dataset.classes,
         inputs=[{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs],
-        corpora=runs.dataset.corpora,
-        protocol=runs.dataset.protocol,
+        corpora=dataset.corpora,
+        credits={each.name: (each.licence, each.citation) for each in corpora},
+        protocol=dataset.protocol,
+        labels=_portable_labels(dataset),
+        heard=sorted(
+            {mark(each) for column in ("speaker", "take") for each in used[column] if each}
+        ),
         runs=finished,
-    ).write(workspace.model(name))
+    )
+    saved.write(folder)
+    # Test rows are first read here, with all weights saved, and only for the card.
+    rows = Rows(workspace, dataset, runs.index, ["test", "validation"])
+    write_model_card(
+        folder, saved, group_scores(predict_rows(folder, saved, rows, runs.device), "split")
+    )
     clear_checkpoints(runs.checkpoints)
+
+
+def _portable_labels(dataset: Dataset) -> dict[str, str]:
+    """A label's own spelling outranks the emotion that it counts as: `neutral` outranks `calm`."""
+    pairs = [pair for each in dataset.label_map.values() for pair in each.items()]
+    pairs = [(own, label) for own, label in pairs if label in dataset.classes]
+    by_emotion = {harmonise(own) or own: label for own, label in pairs}
+    return by_emotion | {spelling(own): label for own, label in pairs}

@@ -1,0 +1,94 @@
+"""The commands about trained models and their scores."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from emodsc.errors import EmodscError
+
+ModelFolder = Annotated[Path, typer.Argument(help="Such as models/cnn1d.")]
+Side = Annotated[str, typer.Argument(help="REV, `workspace`, EXPERIMENT, or REV:EXPERIMENT.")]
+
+
+def predict(
+    model: ModelFolder,
+    audio: Annotated[list[Path], typer.Argument(help="Files, or folders of them.")],
+    as_json: Annotated[bool, typer.Option("--json")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv")] = False,
+    window: Annotated[
+        float | None,
+        typer.Option(help="Seconds; 0 for none. By default 3, for files of over 30 seconds."),
+    ] = None,
+) -> None:
+    """Give the emotion and the probabilities of each file."""
+    from emodsc.corpora.find import walk
+    from emodsc.inference.model import load_model
+    from emodsc.text_tables import csv_table, markdown_table
+
+    paths = []
+    for given in audio:
+        found = (
+            sorted(file.location for file in walk(given, "")) if given.is_dir() else [str(given)]
+        )
+        if not (found and given.exists()):
+            raise EmodscError(f"{given} is no audio file, and no folder of them.")
+        paths += found
+    loaded = load_model(model)
+    results = list(loaded.predict_files(paths, window_s=window))
+    if as_json:
+        print(json.dumps(list(map(asdict, results)), indent=2))
+    else:
+        rows = (
+            (each.path, each.start, each.end, each.emotion)
+            + (*map((each.probabilities or {}).get, loaded.classes), each.error)
+            for each in results
+        )
+        header = ["path", "start", "end", "emotion", *loaded.classes, "error"]
+        print((csv_table if as_csv else markdown_table)(header, rows))
+    # A silent window in a long recording is no failure.
+    raise typer.Exit(int(set(paths) != {each.path for each in results if each.emotion}))
+
+
+def evaluate(
+    model: ModelFolder, corpus: Annotated[str, typer.Argument(help="Built in, or in params.yaml.")]
+) -> None:
+    """Score a trained model on another corpus, as JSON."""
+    from emodsc.config.params import load_params_if_any
+    from emodsc.inference.model import load_model
+    from emodsc.inference.other_corpus import score_corpus
+    from emodsc.workers import run_in_pool
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    chosen = load_params_if_any(workspace.params).corpus(corpus)
+    print(json.dumps(score_corpus(workspace, load_model(model), chosen, run_in_pool), indent=2))
+
+
+def compare(
+    a: Side,
+    b: Side,
+    form: Annotated[Literal["markdown", "csv", "latex"], typer.Option("--format")] = "markdown",
+) -> None:
+    """Show what changed between two results, and whether that is more than noise."""
+    from emodsc.evaluation import compare as comparing
+    from emodsc.text_tables import TABLES
+
+    settings, scores = comparing.compare(Path.cwd(), a, b)
+    if form == "csv":
+        # One table, so that any program reads it.
+        scores += [(*row, None, None, None, "setting") for row in settings]
+    elif settings:
+        print(TABLES[form](comparing.SETTING_HEADER, settings), end="\n\n")
+    print(TABLES[form](comparing.SCORE_HEADER, scores))
+
+
+def onnx(
+    model: ModelFolder, out: Annotated[Path, typer.Argument(help="The folder to make.")]
+) -> None:
+    """Export a model's networks to ONNX, and check them against torch."""
+    from emodsc.inference.onnx import export_onnx
+
+    print(f"Networks written to {out} and checked: {export_onnx(model, out)}.")

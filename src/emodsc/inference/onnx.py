@@ -1,0 +1,78 @@
+"""Exporting a model's networks to ONNX, each checked against torch."""
+
+import logging
+import shutil
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from emodsc.errors import EmodscError
+from emodsc.files import replacing
+from emodsc.inference.model import load_model
+from emodsc.registry import FEATURES, MODELS
+
+_TOLERANCE = 1e-4
+
+
+class Calibrated(nn.Module):
+    def __init__(self, network: nn.Module, temperature: float) -> None:
+        super().__init__()
+        self.network, self.temperature = network, temperature
+
+    def forward(self, inputs: list[Tensor]) -> Tensor:
+        logits: Tensor = self.network(*inputs)
+        return (logits / self.temperature).softmax(dim=1)
+
+
+def export_onnx(folder: Path, out: Path) -> int:
+    """Write a file from features to probabilities for each network, and return their number."""
+    if not all(map(find_spec, ("onnxscript", "onnxruntime"))):
+        raise EmodscError("Exporting to ONNX needs the `onnx` extra. Install it first.")
+    if out.exists():
+        raise EmodscError(f"{out} exists. Choose a new folder.")
+    model = load_model(folder, device="cpu")
+    saved = model.saved
+    has_series = any(FEATURES.create(each["feature"]).series for each in saved.inputs)
+    if has_series and not MODELS.create(saved.runs[0]["model"]).fixed_frames:
+        raise EmodscError(
+            f"{saved.runs[0]['model']['model']} takes clips of any length and works on them in "
+            "Python, so it has no ONNX form. Use `emodsc.load_model`."
+        )
+    with replacing(out) as temporary:
+        temporary.mkdir()
+        for network, run in zip(model.networks, saved.runs, strict=True):
+            path = (temporary / Path(run["weights"]).name).with_suffix(".onnx")
+            export_network(Calibrated(network, run["temperature"]).eval(), run["shapes"], path)
+        for name in ("model.json", "README.md"):
+            shutil.copyfile(folder / name, temporary / name)
+    return len(saved.runs)
+
+
+def export_network(network: nn.Module, shapes: list[list[int]], path: Path) -> None:
+    import onnxruntime
+
+    names = [f"input{place}" for place in range(len(shapes))]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network,
+            ([torch.rand(2, *shape) for shape in shapes],),
+            path,
+            input_names=names,
+            output_names=["probabilities"],
+            dynamic_shapes=([{0: torch.export.Dim("clips")}] * len(shapes),),
+            dynamo=True,
+            external_data=False,
+            verbose=False,
+        )
+    inputs = [torch.rand(3, *shape) for shape in shapes]
+    feed = {name: each.numpy() for name, each in zip(names, inputs, strict=True)}
+    (found,) = onnxruntime.InferenceSession(path).run(None, feed)
+    with torch.no_grad():
+        error = np.abs(found - network(inputs).numpy()).max()
+    if not error <= _TOLERANCE:
+        raise EmodscError(f"The exported network differs from torch's by {error:.2g}.")

@@ -1,0 +1,61 @@
+"""`emodsc evaluate`: a trained model's scores on a corpus that it has never heard."""
+
+from typing import Any
+
+import polars as pl
+
+from emodsc.audio.trim import Trim
+from emodsc.corpora.base import Corpus, spelling
+from emodsc.corpora.find import find_audio
+from emodsc.dataset.catalog import usable
+from emodsc.dataset.cataloguing import make_catalog
+from emodsc.errors import EmodscError
+from emodsc.evaluation.scores import class_scores, rounded, split_scores
+from emodsc.inference.model import TrainedModel
+from emodsc.training.saved import mark
+from emodsc.workers import Runner
+from emodsc.workspace import Workspace
+
+
+def score_corpus(
+    workspace: Workspace, model: TrainedModel, corpus: Corpus, run: Runner
+) -> dict[str, Any]:
+    saved = model.saved
+    clips = usable(make_catalog(workspace, [corpus], Trim(**saved.inputs[0]["trim"]), run))
+    _require_unheard(corpus.name, clips, set(saved.heard))
+    labels = [
+        saved.labels.get(spelling(own), saved.labels.get(emotion))
+        for own, emotion in clips["source_label", "emotion"].rows()
+    ]
+    scored = clips.with_columns(label=pl.Series(labels, dtype=pl.String)).drop_nulls("label")
+    if not scored.height:
+        raise EmodscError(f"{corpus.name} has none of the classes {', '.join(saved.classes)}.")
+    locations = {file.path: file.location for file in find_audio(workspace, corpus)}
+    found = list(model.predict_files([locations[path] for path in scored["path"]], window_s=0))
+    if failed := [each for each in found if each.error]:
+        raise EmodscError(f"{failed[0].path} has changed meanwhile: {failed[0].error}.")
+    predictions = scored.with_columns(
+        seed=0,
+        fold=0,
+        predicted=pl.Series([each.emotion for each in found]),
+        confidence=pl.Series([max((each.probabilities or {}).values()) for each in found]),
+    )
+    return {
+        "corpus": corpus.name,
+        "clips_of_other_classes": clips.height - scored.height,
+        **split_scores(predictions, saved.classes),
+        "classes": [rounded(each) for each in class_scores(predictions)],
+    }
+
+
+def _require_unheard(name: str, clips: pl.DataFrame, heard: set[str]) -> None:
+    for kind, column in (
+        ("speakers", "speaker"),
+        ("recordings", "audio_hash"),
+        ("recordings", "take"),
+    ):
+        if shared := [each for each in clips[column].drop_nulls().unique() if mark(each) in heard]:
+            raise EmodscError(
+                f"The model was trained or validated on {len(shared):,} of the {kind} of {name}, "
+                "so a score there would be too high. Choose another corpus."
+            )

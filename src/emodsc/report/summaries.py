@@ -1,0 +1,35 @@
+"""Short Markdown tables of a workspace's results, for Prefect's artifacts."""
+
+from emodsc.dataset.dataset import Dataset
+from emodsc.files import read_json
+from emodsc.report.plots import count_grid
+from emodsc.store.checksum import shards_in
+from emodsc.text_tables import markdown_table, markdown_text
+from emodsc.workspace import Workspace
+
+
+def count_table(workspace: Workspace, name: str) -> str:
+    dataset = Dataset.read(workspace.dataset(name))
+    grid = count_grid(
+        dataset.rows.filter(fold=0), "label", "split", ("train", "validation", "test")
+    )
+    table = markdown_table(
+        ["class", *grid.columns], [(label, *cells) for label, cells in grid.rows]
+    )
+    return f"{markdown_text(name)}: {dataset.summary()}.\n\n{table}"
+
+
+def shard_table(workspace: Workspace) -> str:
+    rows = [
+        (folder.name, len(shards), round(sum(each.stat().st_size for each in shards) / 1e6))
+        for folder in sorted(workspace.features.glob("*/"))
+        if (shards := shards_in(folder, depth=1))
+    ]
+    return markdown_table(["feature", "shards", "MB"], rows)
+
+
+def metric_table(workspace: Workspace, name: str) -> str:
+    metrics = read_json(workspace.report(name) / "metrics.json")
+    rows = [(k, v, metrics.get("validation", {}).get(k)) for k, v in metrics["test"].items()]
+    heading = markdown_text(f"{name} on {metrics['corpora']}; {metrics['protocol']}.")
+    return f"{heading}\n\n{markdown_table(['score', 'test', 'validation'], rows)}"

@@ -1,0 +1,31 @@
+"""The README.md in a model's folder."""
+
+from pathlib import Path
+from typing import Any
+
+from emodsc.files import replacing
+from emodsc.text_tables import markdown_table, markdown_text
+from emodsc.training.saved import SavedModel
+
+
+def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any]]) -> None:
+    first = saved.runs[0]
+    credits = [(name, *saved.credits.get(name, ("not stated", ""))) for name in saved.corpora]
+    lines = [
+        f"# {markdown_text(folder.name)}",
+        f"A speech emotion model made with emodsc: {markdown_text(first['model']['model'])}, with "
+        f"{first['parameters']:,} parameters. Networks averaged: {len(saved.runs)}.",
+        f"Classes: {', '.join(map(markdown_text, saved.classes))}.",
+        "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`.",
+        "## Scores",
+        f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
+        markdown_table(
+            ["Split", "UAR", "Accuracy", "Clips"],
+            [(each["split"], each["uar"], each["accuracy"], each["clips"]) for each in scores],
+        ),
+        "## Corpora",
+        "Their licences may limit the use of this model.",
+        markdown_table(["Corpus", "Licence", "Cite"], credits),
+    ]
+    with replacing(folder / "README.md") as temporary:
+        temporary.write_text("\n\n".join(lines) + "\n", encoding="utf-8")

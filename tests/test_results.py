@@ -1,0 +1,224 @@
+"""Trained models: their reports, comparing them, and using them elsewhere."""
+
+import json
+import shutil
+
+import numpy as np
+import onnxruntime
+import polars as pl
+import pytest
+import soundfile
+import torch
+from builders import params_for, run_here, run_to_results, voice, write_clip
+from ruamel.yaml import YAML
+from sklearn.metrics import balanced_accuracy_score
+from typer.testing import CliRunner
+
+import emodsc
+from emodsc.cli.main import app
+from emodsc.corpora.voices import generate
+from emodsc.evaluation.compare import compare
+from emodsc.inference.onnx import Calibrated, export_network, export_onnx
+from emodsc.inference.other_corpus import score_corpus
+from emodsc.registry import MODELS
+from emodsc.report.card import write_card
+from emodsc.report.results import write_report
+from emodsc.workspace import Workspace
+
+LABELS = {"anger": "<b>x</b>", "sadness": "=1+1", "neutral": "neutral"}
+DATA = {"corpora": ["synthetic"], "labels": LABELS, "split": {"test": 0.5}}
+QUICK = {"epochs": 6, "learning_rate": 0.001, "batch_size": 8, "seeds": [0, 1]}
+DOCUMENT = {
+    "datasets": {"main": DATA, "shared": {**DATA, "split": {"by": "recording", "test": 0.5}}},
+    "features": {"spectrogram": {"bins": 67}},
+    "experiments": {
+        "good": {"dataset": "main", "model": "cnn1d", "augment": ["noise"], "train": QUICK},
+        "idle": {"dataset": "main", "model": "cnn1d", "train": {**QUICK, "learning_rate": 1e-9}},
+        "leaky": {"dataset": "shared", "model": "cnn1d", "train": {"epochs": 1}},
+        "mel": {
+            "dataset": "main",
+            "model": {"model": "transformer", "frames": 200},
+            "train": {"epochs": 1},
+        },
+        "dual": {
+            "dataset": "main",
+            "model": {"model": "dual_encoder", "pretraining_epochs": 1},
+            "train": {"epochs": 1},
+        },
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    workspace, params = Workspace(tmp_path_factory.mktemp("trained")), params_for(**DOCUMENT)
+    generate(workspace.raw / "synthetic", takes=2)
+    YAML().dump(DOCUMENT, workspace.params)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EMODSC_STORE", str(workspace.root / "store"))
+        run_to_results(workspace, params)
+        write_card(workspace, params)
+    write_report(workspace, ["idle", "leaky", "good", "mel"])
+    return workspace
+
+
+def report(workspace, experiment, file):
+    return json.loads((workspace.report(experiment) / f"{file}.json").read_text())
+
+
+def predicted(workspace, experiment):
+    return pl.read_parquet(workspace.report(experiment) / "predictions.parquet").filter(
+        split="test"
+    )
+
+
+def test_breakdowns_equal_scikit_learns_and_augmented_clips_stay_out_of_the_headline(trained):
+    groups = {row["group"]: row for row in report(trained, "good", "test/groups")}
+    rows, test = predicted(trained, "good"), report(trained, "good", "metrics")["test"]
+    women = rows.filter(gender="female")
+    expected = balanced_accuracy_score(women["label"], women["predicted"])
+    assert groups["gender female"]["uar"] == pytest.approx(expected, abs=1e-6)
+    assert set(rows["view"]) == {"original"}
+    assert groups["view noise"]["clips"] == test["clips"] == 24
+    assert test["uar_low"] <= test["uar"] == groups["view original"]["uar"] <= test["uar_high"]
+
+
+def test_the_test_set_has_a_fingerprint(trained):
+    good, idle, leaky = (
+        report(trained, n, "metrics")["test_set"] for n in ("good", "idle", "leaky")
+    )
+    assert good == idle != leaky
+
+
+def test_two_experiments_compare_only_on_one_test_set(trained):
+    settings, scores = compare(trained.root, "idle", "good")
+    assert ("idle / good", "train.learning_rate", "1e-09", "0.001") in settings
+    assert scores[0][3] == report(trained, "good", "metrics")["test"]["uar"]
+    assert scores[0][5] < scores[0][4] < scores[0][6]
+    assert compare(trained.root, "good", "good").scores[0][-1] == "within noise"
+    assert (
+        compare(trained.root, "good", "leaky").scores[0][-1] == "not comparable: another protocol"
+    )
+    with pytest.raises(emodsc.EmodscError, match="no Git revision, and no experiment"):
+        compare(trained.root, "--output=x", "good")
+
+
+@pytest.mark.parametrize("name", ["good", "mel", "dual"])
+def test_a_copied_folder_predicts_what_evaluation_stored(trained, tmp_path, name):
+    model = emodsc.load_model(shutil.copytree(trained.model(name), tmp_path / "model"))
+    for (clip_id,), rows in list(predicted(trained, name).group_by("clip_id", maintain_order=True))[
+        :4
+    ]:
+        path = trained.raw / f"{clip_id}.wav"
+        for found in (*model.predict_files([path]), model.predict(*soundfile.read(path))):
+            expected = rows["probabilities"].to_numpy().mean(axis=0)
+            np.testing.assert_allclose(list(found.probabilities.values()), expected, atol=1e-4)
+
+
+def test_the_folder_has_a_card_and_no_pickle(trained):
+    assert {path.suffix for path in trained.model("good").iterdir()} == {
+        ".json",
+        ".md",
+        ".safetensors",
+    }
+    card = (trained.model("good") / "README.md").read_text()
+    uar = report(trained, "good", "metrics")["test"]["uar"]
+    assert all(text in card for text in ("unseen speakers", "CC0", f"{uar:.3f}", r"\<b\>x"))
+
+
+def test_predict_takes_folders_windows_long_files_and_reports_bad_ones(trained, tmp_path):
+    loud, quiet = (
+        np.resize(
+            soundfile.read(trained.raw / f"synthetic/synthetic_f1_{emotion}_1.wav")[0], 15 * 16_000
+        )
+        for emotion in ("anger", "sadness")
+    )
+    write_clip(
+        tmp_path / "in/long.flac", np.concatenate([loud, np.zeros(3 * 16_000), quiet, quiet[:8000]])
+    )
+    (tmp_path / "in/z.wav").write_bytes(b"")
+    done = CliRunner().invoke(
+        app, ["predict", str(trained.model("good")), str(tmp_path / "in"), "--csv"]
+    )
+    table = pl.read_csv(done.stdout.encode())
+    assert done.exit_code == 1
+    assert table["start"].to_list() == [*range(0, 33, 3), None]
+    assert table["end"][-2] == 33.5
+    assert table["error"].drop_nulls().to_list() == ["silent", "unreadable: the file is empty"]
+    assert (table["emotion"][0], table["emotion"][7]) == ("<b>x</b>", "'=1+1")
+
+
+def test_another_corpus_is_scored_and_a_heard_one_refused(trained, workspace):
+    model = emodsc.load_model(trained.model("good"))
+    for seed, name in enumerate(["03a01Wa", "08a01Ta", "09a01Wa", "10a01La"]):
+        write_clip(workspace.raw / f"emodb/{name}.wav", voice(seed))
+    scores = score_corpus(workspace, model, params_for().corpus("emodb"), run_here)
+    assert (scores["clips"], scores["clips_of_other_classes"]) == (3, 1)
+    assert scores["scored_classes"] == "<b>x</b>, =1+1"
+    with pytest.raises(emodsc.EmodscError, match="4 of the speakers of synthetic"):
+        score_corpus(trained, model, params_for().corpus("synthetic"), run_here)
+    heard = pl.read_parquet(trained.dataset("main")).filter(split="train")["clip_id"][0]
+    shutil.copy(trained.raw / f"{heard}.wav", workspace.raw / "emodb/11a01Wa.wav")
+    with pytest.raises(emodsc.EmodscError, match="1 of the recordings of emodb"):
+        score_corpus(workspace, model, params_for().corpus("emodb"), run_here)
+
+
+def test_a_matrix_scores_each_pair_of_corpora(workspace):
+    generate(workspace.raw / "synthetic", speakers=3, takes=1)
+    for seed, name in enumerate(f"{who}a01{what}a" for who in ("03", "08", "09") for what in "WT"):
+        write_clip(workspace.raw / f"emodb/{name}.wav", voice(seed))
+    run_to_results(
+        workspace, params_for(["synthetic", "emodb"], {"split": "matrix"}, {"train": {"epochs": 1}})
+    )
+    cells = {
+        g["name"]: g["clips"]
+        for g in report(workspace, "one", "test/groups")
+        if g["kind"] == "matrix"
+    }
+    assert cells == {
+        "emodb to emodb": 2,
+        "emodb to synthetic": 2,
+        "synthetic to emodb": 2,
+        "synthetic to synthetic": 7,
+    }
+
+
+def test_onnx_gives_the_stored_probabilities(trained, tmp_path):
+    assert export_onnx(trained.model("good"), tmp_path / "out") == 2
+    features = emodsc.load_features(trained.root, experiment="good", split="test")
+    session = onnxruntime.InferenceSession(tmp_path / "out/fold0-seed1.onnx")
+    stored = predicted(trained, "good").filter(seed=1)["probabilities"].to_numpy()
+    np.testing.assert_allclose(session.run(None, {"input0": features.values})[0], stored, atol=1e-4)
+    with pytest.raises(emodsc.EmodscError, match="no ONNX form"):
+        export_onnx(trained.model("dual"), tmp_path / "other")
+
+
+@pytest.mark.parametrize("name", sorted(MODELS.paths.keys() - {"dual_encoder"}))
+def test_each_network_exports_to_onnx(tmp_path, name):
+    model = MODELS.create({"model": name})
+    mel = (128, 192) if name.startswith(("cnn", "chunks")) else (64, 96)
+    shapes = [{"spectral162": (162,), "image": (32, 32), "mel": mel}[each] for each in model.inputs]
+    network = Calibrated(model.build(shapes, 3), 0.25).eval()
+    export_network(network, shapes, tmp_path / "a.onnx")
+    inputs = [torch.randn(1, *shape) for shape in shapes]
+    feed = {f"input{place}": each.numpy() for place, each in enumerate(inputs)}
+    (found,) = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, feed)
+    np.testing.assert_allclose(found, network(inputs).detach(), atol=1e-4)
+
+
+def test_both_pages_open_in_a_browser(trained, page):
+    problems = []
+    page.on("console", lambda message: problems.append(message.text))
+    page.goto(trained.results_page.as_uri())
+    rankings = [table.locator("a").all_inner_texts() for table in page.locator(".ranking").all()]
+    assert (rankings[0][0], set(rankings[0]), rankings[1]) == (
+        "good",
+        {"good", "idle", "mel"},
+        ["leaky"],
+    )
+    assert "<b>x</b>" in page.locator("#good .heat").inner_text()
+    page.get_by_role("link", name="data card").click()
+    page.wait_for_function("() => document.querySelector('audio')?.duration > 0.5")
+    assert page.evaluate("document.querySelector('img').naturalWidth") == 128
+    assert "<b>x</b>" in page.locator(".heat").first.inner_text()
+    assert problems == []
