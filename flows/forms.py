@@ -108,11 +108,8 @@ def run_experiment(
     with turn(WORKSPACE):
         dataset = load_params(WORKSPACE.params).experiment(experiment).dataset
         _change(f"experiments.{experiment}.train", values)
-        run_command("dvc", "repro", f"evaluate@{experiment}")
-        name = f"--name=ui-{runtime.flow_run.id[-8:]}"
-        # Git tracks none of these after a workspace's first run.
-        files = "--include-untracked=dvc.lock", f"--include-untracked=reports/{experiment}"
-        run_command("dvc", "exp", "save", name, *files, **git_identity(WORKSPACE.root))
+        name, target = f"--name=ui-{runtime.flow_run.id[-8:]}", f"evaluate@{experiment}"
+        run_command("dvc", "exp", "run", name, target, **git_identity(WORKSPACE.root))
         create_markdown_artifact(count_table(WORKSPACE, dataset), "counts")
         create_markdown_artifact(metric_table(WORKSPACE, experiment), "metrics")
 

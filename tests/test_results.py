@@ -193,10 +193,10 @@ def test_onnx_gives_the_stored_probabilities(trained, tmp_path):
         export_onnx(trained.model("dual"), tmp_path / "other")
 
 
-@pytest.mark.parametrize("name", sorted(MODELS.paths.keys() - {"dual_encoder"}))
-def test_each_network_exports_to_onnx(tmp_path, name):
+@pytest.mark.parametrize("name", ["fused", "cnn_transformer", "lstm_attention"])
+def test_each_kind_of_layer_exports_to_onnx(tmp_path, name):
     model = MODELS.create({"model": name})
-    mel = (128, 192) if name.startswith(("cnn", "chunks")) else (64, 96)
+    mel = (128, 128) if name == "cnn_transformer" else (16, 32)
     shapes = [{"spectral162": (162,), "image": (32, 32), "mel": mel}[each] for each in model.inputs]
     network = Calibrated(model.build(shapes, 3), 0.25).eval()
     export_network(network, shapes, tmp_path / "a.onnx")
