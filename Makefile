@@ -38,5 +38,5 @@ bench: setup
 
 # Pins what .venv holds. CUDA's packages are left to torch, which pins its own on each platform.
 lock:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' \
-		| grep -viE '^(nvidia|cuda|triton)' > requirements.lock
+	$(BIN)/pip freeze --all --exclude-editable | sed 's/+.*//' \
+		| grep -viE '^(nvidia|cuda|triton|pip=)' > requirements.lock

@@ -112,7 +112,10 @@ def test_class_weights_keep_every_clip(skewed):
 
 def test_balancing_to_a_list_keeps_those_clips(skewed, workspace):
     chosen = skewed.filter(pl.col("clip_id").str.ends_with("_0"))
-    chosen.select("clip_id").write_csv(workspace.root / "keep.csv")
+    marks = (
+        pl.when(pl.col("clip_id").str.ends_with("_0")).then(pl.lit("1.00")).otherwise(pl.lit("0"))
+    )
+    skewed.select("clip_id", balanced=marks).write_csv(workspace.root / "keep.csv")
     balance = {"by": "list", "clips": "keep.csv", "order": "before_split"}
     assert set(dataset_of(skewed, workspace, balance=balance).rows["clip_id"]) == set(
         chosen["clip_id"]

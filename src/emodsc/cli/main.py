@@ -1,5 +1,6 @@
 """The `emodsc` command. Each command imports what it needs when it runs."""
 
+import io
 import logging
 import sys
 from pathlib import Path
@@ -68,6 +69,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Last, so that params.yaml can name a module in the workspace, and none shadows a library.
     sys.path.append(str(Path.cwd()))
     try:

@@ -134,7 +134,7 @@ class Params(CorpusSettings):
 
 def check_params(document: Any) -> Params:
     version = document.get("version", VERSION) if isinstance(document, dict) else VERSION
-    if version != VERSION:
+    if str(version) != str(VERSION):
         raise EmodscError(f"{_FILE} has version {version!r}, and this emodsc reads {VERSION}.")
     with explained(_FILE):
         return Params.model_validate(document)

@@ -1,5 +1,6 @@
 """Evening out the classes by leaving clips out."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,7 @@ from emodsc.hashing import rank
 from emodsc.tables import Row, read_table
 
 _COLUMNS = {name: (name,) for name in ("clip_id", "corpus", "path", "balanced")}
-_YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+_YES, _NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")
 
 
 def shuffled_place(keys: pl.Series, *seed: str | int) -> pl.Series:
@@ -30,7 +31,8 @@ def listed_clips(table: Path) -> pl.Series:
     """Return the ids in a table of `clip_id`, or of `corpus` and `path`, that `balanced` marks."""
     ids = []
     for row in read_table(table, _COLUMNS, [["clip_id"], ["corpus", "path"]]):
-        mark = row.cells.get("balanced", "1").lower()
+        # A spreadsheet may write 1 as 1.00 or 1E+00.
+        mark = re.sub(r"(?<=\d)([.,]0+)?(e\+0+)?$", "", row.cells.get("balanced", "1").lower())
         if mark not in _YES + _NO:
             raise EmodscError(f"{table}, row {row.number}: `balanced` is `{mark}`. Give 1 or 0.")
         if mark in _YES:
