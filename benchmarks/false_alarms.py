@@ -16,9 +16,7 @@ PAIRS = 1000
 if __name__ == "__main__":
     tally = Tally.of(pl.read_parquet(sys.argv[1]).filter(split="test"))
     rng, scores = np.random.default_rng(0), tally.by_seed("uar")
-    print(
-        f"{len(scores)} seeds, {tally.speakers} speakers, UAR {scores.min():.3f} to {scores.max():.3f}"
-    )
+    print(f"{len(scores)} seeds, {tally.speakers} speakers, UAR {np.sort(scores).round(3)}")
     print("| Seeds a side | Speaker percentiles alone | `emodsc compare` |\n|---|---|---|")
     for count in (1, 2, 3):
         plain = ours = 0

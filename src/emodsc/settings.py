@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
@@ -29,7 +30,7 @@ def listed(given: object) -> Sequence[object]:
         return []
     if not isinstance(given, list | tuple):
         return [given]
-    if twice := [item for place, item in enumerate(given) if item in given[:place]]:
+    if twice := [item for item, count in Counter(map(str, given)).items() if count > 1]:
         raise ValueError(f"`{twice[0]}` is listed twice.")
     return given
 

@@ -30,9 +30,8 @@ def predict(
 
     paths = []
     for given in audio:
-        found = (
-            sorted(file.location for file in walk(given, "")) if given.is_dir() else [str(given)]
-        )
+        inside = (given / file.relative for file in walk(given, "")) if given.is_dir() else [given]
+        found = sorted(map(str, inside))
         if not (found and given.exists()):
             raise EmodscError(f"{given} is no audio file, and no folder of them.")
         paths += found
