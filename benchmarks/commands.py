@@ -14,7 +14,7 @@ from pathlib import Path
 
 from timed import RECIPE, init, row, run
 
-SAMPLE_EVERY = 10
+SAMPLE_EVERY = {"spectral162": 10, "recipe": 25}
 LOG_MEL = "mel={sample_rate: 16000, n_fft: 512, window_length: 400, hop: 160, bands: 80}"
 
 
@@ -26,8 +26,8 @@ def baseline(scratch, name, jobs, files):
 
 
 def loop_seconds(scratch, name, jobs, files):
-    """A plain loop's time, from a tenth of the files, with its start-up left out."""
-    sample = files[::SAMPLE_EVERY]
+    """A plain loop's time, from a sample of the files, with its start-up left out."""
+    sample = files[:: SAMPLE_EVERY[name]]
     return (
         float(baseline(scratch, name, jobs, sample).output.split()[-1]) * len(files) / len(sample)
     )
