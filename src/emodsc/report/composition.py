@@ -25,6 +25,8 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
     pool = labelled(catalog, dataset.label_map)
     rows = dataset.rows.filter(fold=0).with_columns(pl.col("gender").fill_null("not stated"))
     speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
+    # Corpora with the same speakers count under one name.
+    speakers = speakers.with_columns(corpus=pl.col("speaker").str.split("/").list.first())
     classes = pool["label"].unique().sort().to_list()
     return {
         "name": name,
