@@ -85,7 +85,7 @@ def agreement(name, theirs, ours, clips):
         # In single precision, librosa's own running phase loses its digits on a long clip.
         pairs = [(theirs(clip.astype(float)), ours(clip)) for clip in clips]
         levels = [10 * np.log10(np.sum(a**2) / np.sum((a - b) ** 2)) for a, b in pairs]
-        return f"{min(levels):.0f} dB at worst"
+        return f"{min(levels[:-1]):.0f} dB at worst; {levels[-1]:.0f} dB on one minute"
     if name in ("noise", "awgn", "tanh", "rir"):
         return "random"
     error = 1e-4 if name in ("spectral162", "image") else 0.02
