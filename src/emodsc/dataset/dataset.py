@@ -8,6 +8,7 @@ import polars as pl
 from emodsc.parquet import read_frame, write_frame
 
 VERSION = 1
+SPLITS = ("train", "validation", "test")
 LabelMap = dict[str, dict[str, str]]
 """For each corpus, the class of each own label that the scheme keeps."""
 
@@ -40,7 +41,7 @@ class Dataset:
 
     def summary(self) -> str:
         first = self.rows.filter(fold=0)
-        counts = [f"{first.filter(split=s).height:,} {s}" for s in ("train", "validation", "test")]
+        counts = [f"{first.filter(split=s).height:,} {s}" for s in SPLITS]
         folds = self.rows["fold"].n_unique()
         where = f" in the first of {folds} folds" if folds > 1 else ""
         return (

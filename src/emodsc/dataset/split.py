@@ -5,6 +5,7 @@ import polars as pl
 from emodsc.dataset import speakers
 from emodsc.dataset.balance import shuffled_place
 from emodsc.dataset.catalog import families
+from emodsc.dataset.dataset import SPLITS
 from emodsc.dataset.settings import ORIGINAL, Split
 
 _SPEAKERS_FOR_THREE_SPLITS = 3
@@ -49,7 +50,7 @@ def _fixed_split(clips: pl.DataFrame, split: Split, family_of: dict[str, str]) -
         if fixed.setdefault(family_of.get(corpus, corpus), "test") != "test":
             raise ValueError(f"split: the speakers of {corpus} are both train_only and test_only.")
     is_given, given = pl.col("corpus").is_in(split.given), pl.col("given_split")
-    valid = given.is_in(["train", "validation", "test"]).fill_null(False)
+    valid = given.is_in(SPLITS).fill_null(False)
     if (bad := clips.filter(is_given & ~valid)).height:
         raise ValueError(
             f"split.given: the split of {bad['clip_id'][0]} is `{bad['given_split'][0] or ''}`. "
@@ -80,7 +81,7 @@ def _require_speakers(clips: pl.DataFrame) -> None:
 def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.Expr]:
     _require_speakers(clips)
     rosters = speakers.make_rosters(clips, split.seed)
-    large = {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
+    large = _large(rosters)
     present = set(clips["speaker"])
     if split.test_speakers:
         folds = speakers.as_listed(large or rosters, split, present)
@@ -94,6 +95,10 @@ def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.
     else:
         folds = speakers.deal(_too_few(rosters, split), split, present)
     return [_choose(_spoken_by(fold.test), _spoken_by(fold.validation)) for fold in folds]
+
+
+def _large(rosters: speakers.Rosters) -> speakers.Rosters:
+    return {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
 
 
 def _too_few(rosters: speakers.Rosters, split: Split) -> speakers.Rosters:
@@ -115,7 +120,7 @@ def _by_corpus(clips: pl.DataFrame, split: Split) -> list[pl.Expr]:
     folds = []
     for family in clips["family"].unique().sort():
         others = {name: roster for name, roster in rosters.items() if name != family}
-        large = {f: r for f, r in others.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
+        large = _large(others)
         validation = speakers.with_validation(large or others, [], split.validation).validation
         folds.append(_choose(pl.col("family") == family, _spoken_by(validation)))
     if len(folds) + bool(split.train_only) < 2:

@@ -25,10 +25,12 @@ def overview(workspace: Workspace, corpus: Corpus, *, verify: bool) -> Overview:
         return Overview("absent", next_step=f"Run `emodsc download {corpus.name}` ({size}).")
     try:
         files = [file.relative for file in find_audio(workspace, corpus)]
-        labels = corpus.labels(workspace, files)
+        if corpus.files:
+            count = corpus.count(files)
+        else:
+            count = sum(not each.excluded for each in corpus.labels(workspace, files))
     except EmodscError as error:
         return Overview("faulty", next_step=str(error).removeprefix(f"{corpus.name}: "))
-    count = corpus.count(files) if corpus.files else sum(not each.excluded for each in labels)
     if copy and copy.downloaded:
         again = f"Delete {copy.location}, and it will be downloaded again."
         if verify and (changed := changed_files(corpus.name)):

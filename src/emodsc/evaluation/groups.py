@@ -15,6 +15,4 @@ def group_scores(predictions: pl.DataFrame, *keys: str) -> list[dict[str, Any]]:
         "accuracy": (pl.col("right").sum() / pl.col("rows").sum()).round(6),
         "clips": (pl.col("rows") // pl.col("seeds")).sum(),
     }
-    return (
-        classes.group_by(keys).agg(**scores).sort(keys) if keys else classes.select(**scores)
-    ).to_dicts()
+    return classes.group_by(keys).agg(**scores).sort(keys).to_dicts()

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 
 from emodsc.models.frames import Frames, is_real
-from emodsc.models.layout import use_channels_last
+from emodsc.models.layout import as_pictures, use_channels_last
 from emodsc.models.winograd import SameConv2d
 
 MIN_SIDE, WIDTH = 67, 256
@@ -26,7 +26,7 @@ class AlexNet(nn.Module):
     def forward(self, spectrograms: Frames) -> tuple[Tensor, Tensor]:
         """Return (clips, positions, `WIDTH`) in time-major order, and how many are real."""
         maps, lengths = spectrograms
-        maps = self.first(maps.contiguous()[..., None].permute(0, 3, 1, 2)).relu_()
+        maps = self.first(as_pictures(maps)).relu_()
         maps, lengths = _pooled(normalise_responses(maps), (lengths - 11) // 4 + 1)
         maps = self.second(_cleared(maps, lengths)).relu()
         maps, lengths = _pooled(normalise_responses(maps), lengths)

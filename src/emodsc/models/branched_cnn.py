@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from emodsc.models.base import Shape
 from emodsc.models.dropout import Dropout
-from emodsc.models.layout import use_channels_last
+from emodsc.models.layout import as_pictures, use_channels_last
 from emodsc.models.standardise import Standardise
 from emodsc.models.winograd import SameConv2d
 
@@ -44,7 +44,7 @@ class _Branch(nn.Module):
 
     def forward(self, batch: Tensor) -> Tensor:
         pictures = batch if self.scaler is None else self.scaler(batch)[:, None]
-        maps: Tensor = self.blocks(pictures[..., None].permute(0, 3, 1, 2))
+        maps: Tensor = self.blocks(as_pictures(pictures))
         return maps.permute(0, 2, 3, 1).flatten(1)
 
 

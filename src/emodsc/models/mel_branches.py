@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from emodsc.models.attention import AttentionPool, EncoderLayer
 from emodsc.models.conv_block import ConvBlock, FirstConvBlock
 from emodsc.models.dropout import Dropout
+from emodsc.models.layout import as_pictures
 from emodsc.models.mel_network import Branch
 
 _CHUNK_FRAMES, _CHUNK_HOP = 128, 64
@@ -57,7 +58,7 @@ class _Chunks(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         windows = pictures[:, 0].unfold(2, _CHUNK_FRAMES, _CHUNK_HOP).transpose(1, 2).flatten(0, 1)
-        vectors: Tensor = self.cnn(windows.contiguous()[..., None].permute(0, 3, 1, 2))
+        vectors: Tensor = self.cnn(as_pictures(windows))
         return vectors.view(pictures.shape[0], -1, self.width)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from emodsc.models.base import Shape
-from emodsc.models.layout import use_channels_last
+from emodsc.models.layout import as_pictures, use_channels_last
 from emodsc.models.standardise import Standardise
 
 
@@ -30,6 +30,6 @@ class MelNetwork(nn.Module):
         self.scaler.fit(mel for (mel,) in batches)
 
     def forward(self, mel: Tensor) -> Tensor:
-        pictures = self.scaler(mel).contiguous()[..., None].permute(0, 3, 1, 2)
+        pictures = as_pictures(self.scaler(mel))
         logits: Tensor = self.head(torch.cat([branch(pictures) for branch in self.branches], dim=1))
         return logits

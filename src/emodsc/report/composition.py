@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from emodsc.dataset.audit import audit, kept_apart
-from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.dataset import SPLITS, Dataset
 from emodsc.dataset.labels import labelled
 from emodsc.report.plots import count_grid, histograms
-
-SPLITS = ("train", "validation", "test")
 
 
 class CorpusGuess(NamedTuple):

@@ -1,8 +1,8 @@
 """The numbers behind the plots that templates/plots.html draws."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,13 @@ class Histograms(NamedTuple):
 
 
 def count_grid(frame: pl.DataFrame, row: str, column: str, columns: Sequence[str]) -> Grid:
-    counts = {(a, b): n for a, b, n in frame.group_by(row, column).len().rows()}
-    rows = [(a, [counts.get((a, b), 0) for b in columns]) for a in frame[row].unique().sort()]
+    return grid_of(frame.group_by(row, column).len().rows(), columns)
+
+
+def grid_of(counted: Iterable[Sequence[Any]], columns: Sequence[str]) -> Grid:
+    """Lay out (row, column, count) triples."""
+    counts = {(a, b): n for a, b, n in counted}
+    rows = [(a, [counts.get((a, b), 0) for b in columns]) for a in sorted({a for a, _ in counts})]
     totals = [sum(cells[place] for _, cells in rows) for place in range(len(columns))]
     return Grid(columns, rows, totals, max(counts.values(), default=1))
 

@@ -6,7 +6,7 @@ from typing import Any
 from emodsc.errors import require_version
 from emodsc.files import read_json
 from emodsc.report.page import write_page
-from emodsc.report.plots import Grid
+from emodsc.report.plots import grid_of
 from emodsc.workspace import Workspace
 
 
@@ -18,17 +18,10 @@ def write_report(workspace: Workspace, experiments: list[str]) -> None:
         metrics = result["metrics"]
         result |= {
             "name": name,
-            "grid": _confusion(result),
+            "grid": grid_of(result["confusion"], result["classes"]),
             "size": math.log10(result["parameters"] or 1),
         }
         rankings.setdefault((metrics["protocol"], metrics["test_set"]), []).append(result)
     for results in rankings.values():
         results.sort(key=lambda result: (-result["metrics"]["test"]["uar"], result["name"]))
     write_page(workspace.results_page, "results.html", rankings=list(rankings.values()))
-
-
-def _confusion(result: dict[str, Any]) -> Grid:
-    counts, classes = {(a, b): count for a, b, count in result["confusion"]}, result["classes"]
-    rows = [(a, [counts.get((a, b), 0) for b in classes]) for a in sorted({a for a, _ in counts})]
-    totals = [sum(column) for column in zip(*(cells for _, cells in rows), strict=True)]
-    return Grid(classes, rows, totals, max(counts.values()))

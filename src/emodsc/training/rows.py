@@ -1,5 +1,7 @@
 """A data set's rows beside their features."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 import torch
@@ -27,6 +29,8 @@ class Rows:
         augmented: str = "train",
     ) -> None:
         self.splits = splits
+        # Folds and seeds share the inputs, which may have been copied to the device.
+        self.inputs = lru_cache(1)(self._inputs)
         rows = dataset.rows.filter(pl.col("split").is_in(splits))
         if "view" not in rows.columns:
             # Masks are drawn only while training.
@@ -48,7 +52,7 @@ class Rows:
             n: SpecAugment(**view["mask"]) for n, view in index.views.items() if view["mask"]
         }
 
-    def inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
+    def _inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
         """Return each input, with time series cut or padded to `frames` if that is given."""
         inputs = [
             Series(values, frames, each.padding)

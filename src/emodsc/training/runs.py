@@ -1,7 +1,5 @@
 """Training one network on one fold, for the `train` and the `tune` stage alike."""
 
-from functools import lru_cache, partial
-
 import torch
 
 from emodsc.code_digest import code_digest
@@ -30,7 +28,6 @@ class Runs:
         self.index = Index.read(workspace.index(name))
         self.folds: list[int] = self.dataset.rows["fold"].unique().sort().to_list()
         self.rows = Rows(workspace, self.dataset, self.index, ["train", "validation"])
-        self.inputs = lru_cache(1)(partial(self.rows.inputs, device=self.device))
         self.key = digest(
             [*map(file_digest, (workspace.dataset(experiment.dataset), workspace.index(name)))],
             code_digest(__name__, type(experiment.model).__module__),
@@ -41,7 +38,8 @@ class Runs:
         self.checkpoints = store_folder() / "checkpoints" / self.key
 
     def fit(self, experiment: Experiment, fold: int, seed: int, progress: Progress) -> Fitted:
-        inputs, classes = self.inputs(experiment.model.fixed_frames), len(self.dataset.classes)
+        inputs = self.rows.inputs(experiment.model.fixed_frames, self.device)
+        classes = len(self.dataset.classes)
         train, validation = (self.rows.examples(inputs, fold, s) for s in ("train", "validation"))
         torch.manual_seed(seed)
         network = experiment.model.build([each.shape for each in inputs], classes)

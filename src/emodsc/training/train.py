@@ -37,7 +37,7 @@ def train_experiment(
         kept, file = fitted.best(chosen.train.monitor), f"fold{fold}-seed{seed}.safetensors"
         log.info("%s: kept %s", name, describe(kept))
         write_weights(workspace.model(name) / file, fitted.weights)
-        shapes = [each.shape for each in runs.inputs(chosen.model.fixed_frames)]
+        shapes = [each.shape for each in runs.rows.inputs(chosen.model.fixed_frames, runs.device)]
         run = {
             "fold": fold,
             "seed": seed,
