@@ -30,8 +30,9 @@ ui: setup
 
 bench: setup
 	@test -d "$(CORPORA)" || { echo "Set CORPORA to a folder with a folder for each corpus."; exit 1; }
-	$(BIN)/python benchmarks/kernels.py "$(CORPORA)"/*
+	$(BIN)/python benchmarks/per_clip.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/near_duplicates.py "$(CORPORA)"/*
+	$(BIN)/python benchmarks/encoding.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
 	$(BIN)/python benchmarks/scale.py

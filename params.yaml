@@ -21,6 +21,7 @@ features:
   mel: {sample_rate: 48000, bands: 128, duration_s: 3}
   frft_mfcc: {order: 1.03}
   spectrogram: {bins: 200}
+  embedding: {encoder: openai/whisper-small}
 
 augmentations:
   noise: {max_amount: 0.04, seed: 0}
@@ -28,7 +29,8 @@ augmentations:
   pitch: {semitones: 0.7}
   awgn: {min_snr_db: 15, max_snr_db: 30}
 
-# The six networks that the papers propose, each with its paper's optimiser and schedule.
+# The six networks that the papers propose, each with its paper's optimiser and schedule, and a
+# probe on a pretrained encoder.
 experiments:
   cnn1d:
     dataset: main
@@ -59,3 +61,4 @@ experiments:
     dataset: main
     model: dual_encoder
     train: {epochs: 100, patience: 25, batch_size: 32, learning_rate: 0.001, seeds: [0]}
+  probe: {dataset: main, model: probe}

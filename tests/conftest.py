@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_owners_sites():
+def no_owners_sites(tmp_path_factory):
     """Send all that is not for loopback to a port of our own, which refuses it."""
     with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
         closed.bind(("127.0.0.1", 0))
@@ -28,6 +28,7 @@ def no_owners_sites():
             patch.setenv(name, "127.0.0.1")
         for name in [name for name in os.environ if name.startswith(("KAGGLE_", "SAVEE_"))]:
             patch.delenv(name)
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub")))
         yield
 
 

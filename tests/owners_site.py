@@ -21,7 +21,7 @@ class Site(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.faults, self.requests = {}, defaultdict(list), []
-        self.wants_authorisation = None
+        self.wants_authorisation, self.headers = None, {}
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -47,19 +47,22 @@ class _Handler(BaseHTTPRequestHandler):
             return self.answer(401)
         if (content := site.files.get(self.path)) is None:
             return self.answer(404)
-        status, headers = 200, {"ETag": f'"{hash(content)}"'}
+        status, headers = 200, {"ETag": f'"{hash(content)}"', **site.headers}
         if self.headers["If-Range"] == headers["ETag"]:
             start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
             headers["Content-Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
             status, content = 206, content[start:]
         return self.answer(status, headers, content, cut=fault == "cut")
 
+    do_HEAD = do_GET
+
     def answer(self, status, headers=None, content=b"", cut=False):
         self.send_response(status)
         for name, value in {"Content-Length": len(content), **(headers or {})}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content[: len(content) // 2] if cut else content)
+        if self.command == "GET":
+            self.wfile.write(content[: len(content) // 2] if cut else content)
         self.close_connection = cut
 
     def log_message(self, *arguments):

@@ -17,7 +17,11 @@ SHAPES = {
     "mel": (128, 563),
     "frft_mfcc": (39, 1),
     "spectrogram": (200, 1),
+    "fbank_pitch": (66, 1),
+    "embedding": (3, 2, 8),
+    "egemaps": (88,),
 }
+TRAINED = [each for each in MODELS.paths if each not in ("probe", "svm")]
 
 
 def small(name):
@@ -80,7 +84,7 @@ def batch_for(name, lengths):
     return inputs
 
 
-@pytest.mark.parametrize("name", MODELS.paths)
+@pytest.mark.parametrize("name", TRAINED)
 def test_every_network_fits_a_small_batch(name):
     network, labels = build(name, 3, small(name)), torch.arange(3)
     batch = batch_for(name, [70, 90, 40])

@@ -15,7 +15,8 @@ from emodsc.hashing import digest
 _PACKAGE = Path(__file__).parent
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow", "ruamel": "ruamel.yaml"}
 # These move, check or show data and have no say in any number, so their upgrades rerun nothing.
-_BYSTANDERS = {"dvc", "filelock", "httpx", "joblib", "platformdirs", "pydantic", "pydantic_core"}
+_BYSTANDERS = {"dvc", "filelock", "httpx", "huggingface_hub", "joblib", "platformdirs"}
+_BYSTANDERS |= {"pydantic", "pydantic_core"}
 
 
 @cache

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class EmodscError(Exception):
     """A fault that the user can fix. Its message names the thing, the cause and the next step."""
+
+
+class Unavailable(EmodscError):
+    """Something has yet to be installed or fetched."""
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def suggest(given: object, choices: Iterable[str]) -> str:
@@ -24,4 +33,12 @@ def require_version(what: object, found: object, expected: int) -> None:
         raise EmodscError(
             f"{what} has format version {found}, and this emodsc reads version {expected}. "
             "Upgrade emodsc, or delete the file and run `dvc repro`."
+        )
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise Unavailable(
+            f"{missing[0]} is not installed. Install emodsc with its `{extra}` extra: "
+            f"in a clone, `pip install -e '.[{extra}]'`."
         )

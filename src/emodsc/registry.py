@@ -63,6 +63,10 @@ FEATURES = Registry[Feature](
         "mel": "emodsc.features.mel:Mel",
         "frft_mfcc": "emodsc.features.frft_mfcc:FrftMfcc",
         "spectrogram": "emodsc.features.spectrogram:Spectrogram",
+        "fbank_pitch": "emodsc.features.fbank_pitch:FbankPitch",
+        "embedding": "emodsc.features.embedding:Embedding",
+        "egemaps": "emodsc.features.opensmile:Egemaps",
+        "compare": "emodsc.features.opensmile:Compare",
     },
 )
 TRANSFORMS = Registry[Transform | SpecAugment](
@@ -94,5 +98,8 @@ MODELS = Registry[Model](
         "vgg16": "emodsc.models.parallel:Vgg16",
         "resnet50": "emodsc.models.parallel:Resnet50",
         "dual_encoder": "emodsc.models.dual_encoder:DualEncoder",
+        "probe": "emodsc.models.probe:Probe",
+        "svm": "emodsc.models.svm:Svm",
+        "tdnn": "emodsc.models.tdnn:Tdnn",
     },
 )

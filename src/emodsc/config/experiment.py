@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from emodsc.models.base import Model
+from emodsc.models.solved import SolvedModel
 from emodsc.registry import MODELS
 from emodsc.settings import Name, Settings, Several, listed, require_known
 from emodsc.training.settings import Range, Training, Tuning
@@ -38,13 +39,21 @@ class Experiment(Settings):
     @classmethod
     def _with_the_models_defaults(cls, given: Any, info: ValidationInfo) -> Any:
         if "model" in info.data and isinstance(given, dict | None):
-            return info.data["model"].training | (given or {})
+            model, given = info.data["model"], given or {}
+            unused = [key for key in given if key in Training.model_fields and key != "seeds"]
+            if unused and isinstance(model, SolvedModel):
+                raise ValueError(
+                    f"{MODELS.name(model)} is solved in one go on the CPU, and takes only `seeds`. "
+                    f"Remove `{unused[0]}`."
+                )
+            return model.training | given
         return given
 
     @model_validator(mode="after")
     def _check_space(self) -> "Experiment":
         settings = self.describe()
         keys = [key for key in settings["train"] if key not in _NOT_TUNED]
+        keys = [] if isinstance(self.model, SolvedModel) else keys
         keys += [f"model.{key}" for key in settings["model"] if key not in _NOT_TUNED]
         for key, given in self.tune.space.items() if self.tune else ():
             require_known("tune.space", "setting", [key], keys)

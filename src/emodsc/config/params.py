@@ -20,6 +20,7 @@ from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.errors import EmodscError, suggest
 from emodsc.features.base import Feature
 from emodsc.files import replacing
+from emodsc.models.solved import SolvedModel
 from emodsc.registry import FEATURES, TRANSFORMS, Registry
 from emodsc.settings import Name, explained, require_known
 
@@ -83,12 +84,18 @@ class Params(CorpusSettings):
             with explained(_FILE, place, "augment"):
                 if experiment.augment and self.datasets[experiment.dataset].split.views:
                     raise ValueError("its data set lists `views` already. Keep one of the two.")
-                self.views(experiment)
+                masked = any(view.mask for view in self.views(experiment))
+                if masked and isinstance(experiment.model, SolvedModel):
+                    raise ValueError("specaugment is for training batches, and the model has none.")
         return self
 
     def _check_inputs(self, experiment: Experiment) -> None:
         """A built-in feature must be the one that the model takes; a user's own, of its form."""
         given, wanted = list(map(self.feature, experiment.inputs)), experiment.model.inputs
+        if isinstance(experiment.model, SolvedModel):
+            if series := [FEATURES.name(feature) for feature in given if feature.series]:
+                raise ValueError(f"the model takes features of a fixed size, not {series[0]}.")
+            return
         fits = len(given) == len(wanted) and all(
             FEATURES.name(feature) == name
             or name not in FEATURES.paths

@@ -1,7 +1,9 @@
 """What every feature provides."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -25,6 +27,13 @@ class Feature(Settings):
     def padding(self) -> float:
         """The value that follows the end of a series."""
         return 0.0
+
+    def pinned(self, locate: Callable[[str], Path]) -> Self:
+        """Return a copy whose settings also identify the files that it reads, such as weights.
+
+        It is called before any clip is computed. `locate` finds a path that the user typed.
+        """
+        return self
 
     @abstractmethod
     def compute(self, signal: Signal) -> Floats:

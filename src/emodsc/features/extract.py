@@ -15,6 +15,7 @@ from emodsc.errors import EmodscError
 from emodsc.features.base import Feature
 from emodsc.registry import FEATURES
 from emodsc.settings import explained
+from emodsc.workspace import Workspace
 
 _MAX_CHANNELS = 8
 
@@ -37,7 +38,7 @@ def _named(name: str) -> Feature:
 
 def _create(settings: Mapping[str, Any]) -> Feature:
     with explained("extract"):
-        return FEATURES.create(settings)
+        return FEATURES.create(settings).pinned(Workspace().user_file)
 
 
 def as_mono(samples: ArrayLike, sample_rate: int) -> Samples:

@@ -3,14 +3,13 @@
 import logging
 import shutil
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emodsc.errors import EmodscError
+from emodsc.errors import EmodscError, require_extra
 from emodsc.files import replacing
 from emodsc.inference.model import load_model
 from emodsc.registry import FEATURES, MODELS
@@ -30,8 +29,7 @@ class Calibrated(nn.Module):
 
 def export_onnx(folder: Path, out: Path) -> int:
     """Write a file from features to probabilities for each network, and return their number."""
-    if not all(map(find_spec, ("onnxscript", "onnxruntime"))):
-        raise EmodscError("Exporting to ONNX needs the `onnx` extra. Install it first.")
+    require_extra("onnx", "onnxscript", "onnxruntime")
     if out.exists():
         raise EmodscError(f"{out} exists. Choose a new folder.")
     model = load_model(folder, device="cpu")

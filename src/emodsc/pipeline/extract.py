@@ -35,6 +35,11 @@ def extract_folder(
         raise EmodscError(f"{folder} is no folder of audio files.")
     if out.exists() and any(out.iterdir()) and not (out / EXCLUDED).exists():
         raise EmodscError(f"{out} holds other files. Choose a new folder.")
+    locate = Workspace().user_file
+    recipes = {
+        name: Recipe(trim, feature.pinned(locate), ORIGINAL, ())
+        for name, feature in features.items()
+    }
     measured = measure(identify_files, [file.location for file in files], run, folder.resolve())
     clips, durations, excluded = [], [], {}
     for file, found in zip(files, measured, strict=True):
@@ -51,7 +56,6 @@ def extract_folder(
         if len(excluded) * 2 > len(files):
             raise EmodscError(fault)
         log.warning("%s %s lists them.", fault, out / EXCLUDED)
-    recipes = {name: Recipe(trim, feature, ORIGINAL, ()) for name, feature in features.items()}
     with building(Workspace(out)) as build:
         cuts = enumerate(chunks([clip.clip_id for clip in clips], durations))
         stems = [build.want(recipes.values(), _CORPUS, n, tuple(clips[cut])) for n, cut in cuts]

@@ -25,6 +25,9 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
     recipes = {key: Recipe.create(given) for key, given in plan["recipes"].items()}
     if any(key != recipe.key for key, recipe in recipes.items()):
         raise EmodscError("The code has changed since the plan was made. Run `dvc repro`.")
+    for feature in (recipe.feature for recipe in recipes.values()):
+        if feature.pinned(workspace.user_file) != feature:
+            raise EmodscError("A feature's files have changed since the plan. Run `dvc repro`.")
     needs: dict[str, dict[str, Recipe]] = {}
     for experiment in plan["experiments"].values():
         wanted = {key: recipes[key] for each in experiment["inputs"] for key in each["recipes"]}

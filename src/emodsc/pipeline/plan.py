@@ -3,6 +3,8 @@
 from typing import Any
 
 from emodsc.config.params import Params
+from emodsc.errors import Unavailable
+from emodsc.features.base import Feature
 from emodsc.pipeline.responses import Responses
 from emodsc.store.recipe import Recipe
 from emodsc.workspace import Workspace
@@ -17,7 +19,8 @@ def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
         stored = {view.stored: tuple(map(responses.filled, view.steps)) for view in views}
         inputs = []
         for feature in experiment.inputs:
-            own = [Recipe(params.trim, params.feature(feature), *view) for view in stored.items()]
+            pinned = _pinned(workspace, params.feature(feature))
+            own = [Recipe(params.trim, pinned, *view) for view in stored.items()]
             recipes.update({recipe.key: recipe.describe() for recipe in own})
             inputs.append({"name": feature, "recipes": [recipe.key for recipe in own]})
         experiments[name] = {
@@ -33,3 +36,11 @@ def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
         "recipes": dict(sorted(recipes.items())),
         "experiments": experiments,
     }
+
+
+def _pinned(workspace: Workspace, feature: Feature) -> Feature:
+    try:
+        return feature.pinned(workspace.user_file)
+    except Unavailable:
+        # The data sets and the card can do without it. The `features` stage says what is missing.
+        return feature

@@ -37,6 +37,10 @@ class Fitted:
     history: list[Epoch] = field(default_factory=list)
     parameters: int = 0
     temperature: float = 1.0
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """What a solved model chose for itself."""
+    validation_weights: dict[str, Tensor] = field(default_factory=dict)
+    """If `weights` have learnt from the validation clips, those from before."""
 
     def best(self, measure: str) -> Epoch:
         return max(self.history, key=partial(score, measure=measure))
@@ -57,16 +61,19 @@ class Trainer:
         self, network: nn.Module, settings: Training, device: torch.device, weights: Tensor | None
     ) -> None:
         self.network, self.settings, self.device = network.to(device), settings, device
-        self._loss = nn.CrossEntropyLoss(weights).to(device)
+        self._loss = nn.CrossEntropyLoss(weights, label_smoothing=settings.label_smoothing).to(
+            device
+        )
         common: dict[str, Any] = {
             "lr": settings.learning_rate,
             "weight_decay": settings.weight_decay,
             "fused": True,
         }
+        adam = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
         self._optimiser: torch.optim.Optimizer = (
             torch.optim.SGD(network.parameters(), momentum=settings.momentum, **common)
             if settings.optimiser == "sgd"
-            else torch.optim.Adam(network.parameters(), eps=settings.epsilon, **common)
+            else adam(network.parameters(), eps=settings.epsilon, **common)
         )
 
     def fit(
@@ -97,15 +104,12 @@ class Trainer:
             number = len(fitted.history) + 1
             epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
             if len(validation):
-                epoch |= self._validate(validation)
+                epoch |= validate(self.network, validation, self.settings.batch_size, self.device)
             if not all(map(math.isfinite, epoch.values())):
                 raise Diverged(f"The loss is not finite in epoch {number}. Lower `learning_rate`.")
             fitted.history.append(epoch)
             if fitted.best(self.settings.monitor) is epoch:
-                fitted.weights = {
-                    name: value.to("cpu", copy=True).contiguous()
-                    for name, value in self.network.state_dict().items()
-                }
+                fitted.weights = weights_of(self.network)
             after_epoch(epoch)
         checkpoint.save(vars(fitted))
         return fitted
@@ -119,9 +123,8 @@ class Trainer:
 
     def _epoch(self, train: Examples, means: list[Tensor], number: int, seed: int) -> float:
         settings, seed = self.settings, rank(seed, number)
-        decays = (number - 1) // settings.decay_every if settings.decay_every else 0
         for group in self._optimiser.param_groups:
-            group["lr"] = settings.learning_rate * settings.decay_by**decays
+            group["lr"] = settings.rate_in(number)
         torch.manual_seed(seed)
         plan = train.plan(settings.batch_size, np.random.default_rng(seed))
         batches = loaded(plan, partial(train.take_masked, means=means, seed=seed), self.device)
@@ -140,15 +143,23 @@ class Trainer:
         self._optimiser.step()
         return loss.detach()
 
-    def _validate(self, validation: Examples) -> Epoch:
-        logits = predict(self.network, validation, self.settings.batch_size, self.device)
-        labels = validation.labels
-        right = (logits.argmax(dim=1) == labels).double()
-        return {
-            "validation_loss": cross_entropy(logits, labels).item(),
-            "validation_uar": (labels.bincount(right) / labels.bincount()).nanmean().item(),
-            "validation_accuracy": right.mean().item(),
-        }
+
+def weights_of(network: nn.Module) -> dict[str, Tensor]:
+    return {k: each.to("cpu", copy=True).contiguous() for k, each in network.state_dict().items()}
+
+
+def validate(network: nn.Module, validation: Examples, size: int, device: torch.device) -> Epoch:
+    logits, labels = predict(network, validation, size, device), validation.labels
+    return {
+        "validation_loss": cross_entropy(logits, labels).item(),
+        "validation_uar": uar(logits, labels),
+        "validation_accuracy": (logits.argmax(dim=1) == labels).double().mean().item(),
+    }
+
+
+def uar(logits: Tensor, labels: Tensor) -> float:
+    right = (logits.argmax(dim=1) == labels).double()
+    return (labels.bincount(right) / labels.bincount()).nanmean().item()
 
 
 @torch.no_grad()

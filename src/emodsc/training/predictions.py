@@ -17,10 +17,10 @@ def predict_rows(folder: Path, saved: SavedModel, rows: Rows, device: torch.devi
     """Return a row for each seed and each of `rows`, scored by its own fold's network."""
     frames = []
     for run in saved.runs:
-        network = saved.network(folder, run).to(device)
         inputs = rows.inputs(MODELS.create(run["model"]).fixed_frames, device)
         for split in rows.splits:
             if len(examples := rows.examples(inputs, run["fold"], split)):
+                network = saved.network(folder, run, split).to(device)
                 logits = predict(network, examples, run["train"]["batch_size"], device)
                 chances = (logits / run["temperature"]).softmax(dim=1).numpy()
                 frame = rows.table(run["fold"], split).select(

@@ -64,11 +64,11 @@ class Rows:
             return [each.held_on(device) for each in inputs]
         return inputs
 
-    def table(self, fold: int, split: str) -> pl.DataFrame:
-        return self._rows.filter(fold=fold, split=split)
+    def table(self, fold: int, *splits: str) -> pl.DataFrame:
+        return self._rows.filter(pl.col("split").is_in(splits), fold=fold)
 
-    def examples(self, inputs: list[Table | Series], fold: int, split: str) -> Examples:
-        rows = self.table(fold, split)
+    def examples(self, inputs: list[Table | Series], fold: int, *splits: str) -> Examples:
+        rows = self.table(fold, *splits)
         labels = rows["label"].cast(self._classes).to_physical().to_list()
         masks = {n: self._masks[view] for n, view in enumerate(rows["view"]) if view in self._masks}
         places = rows["place"].to_numpy().astype(np.int64)

@@ -8,12 +8,14 @@ from emodsc.dataset.audit import audit
 from emodsc.dataset.dataset import Dataset
 from emodsc.files import file_digest
 from emodsc.hashing import digest
+from emodsc.models.solved import SolvedModel
 from emodsc.progress import Progress
 from emodsc.store.index import Index
 from emodsc.training.checkpoint import Checkpoint
 from emodsc.training.device import choose_device
 from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
+from emodsc.training.solve import solve_fold
 from emodsc.training.temperature import fit_temperature
 from emodsc.workspace import Workspace, store_folder
 
@@ -38,8 +40,10 @@ class Runs:
         self.checkpoints = store_folder() / "checkpoints" / self.key
 
     def fit(self, experiment: Experiment, fold: int, seed: int, progress: Progress) -> Fitted:
-        inputs = self.rows.inputs(experiment.model.fixed_frames, self.device)
         classes = len(self.dataset.classes)
+        if isinstance(experiment.model, SolvedModel):
+            return solve_fold(experiment.model, self.rows, fold, seed, classes)
+        inputs = self.rows.inputs(experiment.model.fixed_frames, self.device)
         train, validation = (self.rows.examples(inputs, fold, s) for s in ("train", "validation"))
         torch.manual_seed(seed)
         network = experiment.model.build([each.shape for each in inputs], classes)

@@ -41,8 +41,10 @@ class SavedModel:
         require_version(folder / "model.json", facts.pop("version", None), VERSION)
         return cls(**facts)
 
-    def network(self, folder: Path, run: dict[str, Any]) -> nn.Module:
-        weights, shapes = folder / run["weights"], list(map(tuple, run["shapes"]))
+    def network(self, folder: Path, run: dict[str, Any], split: str = "test") -> nn.Module:
+        """A refitted model keeps its earlier weights too, for honest validation scores."""
+        weights = folder / run.get(f"{split}_weights", run["weights"])
+        shapes = list(map(tuple, run["shapes"]))
         network = MODELS.create(run["model"]).build(shapes, len(self.classes))
         try:
             network.load_state_dict(load(require_output(weights).read_bytes()))

@@ -1,5 +1,6 @@
 """The `train` and `tune` sections of an experiment."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -17,7 +18,7 @@ class Training(Settings):
     """Stop after this many epochs in which `stop_on`, or else `monitor`, has not improved."""
     stop_on: Measure | None = None
     batch_size: int = Field(64, ge=1, le=65_536)
-    optimiser: Literal["adam", "sgd"] = "adam"
+    optimiser: Literal["adam", "adamw", "sgd"] = "adam"
     learning_rate: float = Field(1e-3, gt=0, le=10)
     momentum: float = Field(0.9, ge=0, lt=1)
     epsilon: float = Field(1e-8, gt=0, le=1)
@@ -25,9 +26,22 @@ class Training(Settings):
     decay_every: int | None = Field(None, ge=1)
     """Multiply the rate by `decay_by` after each so many epochs."""
     decay_by: float = Field(0.1, gt=0, le=1)
+    schedule: Literal["constant", "cosine"] = "constant"
+    """`cosine` raises the rate over the first tenth of the epochs, then lets it fall to nothing."""
+    label_smoothing: float = Field(0, ge=0, lt=1)
     seeds: Several[Annotated[int, Field(ge=0, lt=2**32)]] = Field((0,), min_length=1)
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    def rate_in(self, epoch: int) -> float:
+        """Return the learning rate of an epoch, counted from 1."""
+        decays = (epoch - 1) // self.decay_every if self.decay_every else 0
+        rate, rising = self.learning_rate * self.decay_by**decays, math.ceil(self.epochs / 10)
+        if self.schedule == "constant":
+            return rate
+        if epoch <= rising:
+            return rate * epoch / rising
+        return rate * (1 + math.cos(math.pi * (epoch - rising) / (self.epochs - rising + 1))) / 2
 
 
 class Range(Settings):

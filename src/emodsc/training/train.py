@@ -46,6 +46,11 @@ def train_experiment(
             "shapes": shapes,
         }
         run |= {"parameters": fitted.parameters, "temperature": fitted.temperature}
+        if fitted.chosen:
+            run["chosen"] = fitted.chosen
+        if fitted.validation_weights:
+            run["validation_weights"] = file = f"validation-{file}"
+            write_weights(workspace.model(name) / file, fitted.validation_weights)
         finished.append({**run, **chosen.describe(), "history": fitted.history})
     dataset, folder = runs.dataset, workspace.model(name)
     used = dataset.rows.filter(pl.col("split") != "test")

@@ -1,6 +1,6 @@
 """Time each feature and transform on one core, beside its baseline, and compare their values.
 
-python benchmarks/kernels.py FOLDER... [--clips N]
+python benchmarks/per_clip.py FOLDER... [--clips N]
 """
 
 import argparse

@@ -1,0 +1,35 @@
+"""Each layer's states of a frozen pretrained speech encoder, pooled over time."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field
+
+from emodsc.audio.signal import Signal
+from emodsc.audio.types import Floats
+from emodsc.features.base import Feature
+from emodsc.settings import Text
+
+
+class Embedding(Feature):
+    sample_rate: Literal[16_000] = 16_000
+    encoder: str = Field("openai/whisper-small", min_length=1)
+    """A Hugging Face id, or a folder as `save_pretrained` writes it."""
+    revision: Text = "main"
+    """A branch, tag or commit. `pinned` makes it a commit, or a hash of the folder's files."""
+    depth: float = Field(2 / 3, gt=0, le=1)
+    """The share of the layers to run. The last ones hold words more than the voice."""
+    allow_emotion_model: bool = False
+
+    def pinned(self, locate: Callable[[str], Path]) -> Self:
+        from emodsc.encoders.pin import pin
+
+        revision = pin(self.encoder, self.revision, locate(self.encoder), self.allow_emotion_model)
+        return self.model_copy(update={"revision": revision})
+
+    def compute(self, signal: Signal) -> Floats:
+        """Return (1 + layers, 2, width): the mean and deviation, first of the layers' input."""
+        from emodsc.encoders.states import load_encoder
+
+        return load_encoder(self.encoder, self.revision, self.depth).pooled(signal.samples)

@@ -1,0 +1,125 @@
+"""Linear discriminants on each block of the inputs, mixed by how they do on held-out speakers.
+
+A block is one layer of an encoder, or one other feature. The blocks keep time linear in the
+clips, and the mixture is still one linear layer.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, one_hot
+
+from emodsc.models.base import Shape
+from emodsc.models.flat import FlatInputs
+from emodsc.models.solved import Sample, Solution
+
+_WIDEST_BLOCK = 2048
+# The loss, summed over the rows, that it costs to make one block e times as heavy as the others.
+_EVENNESS = 5.0
+
+
+class LinearNetwork(nn.Module):
+    def __init__(self, shapes: Sequence[Shape], classes: int) -> None:
+        super().__init__()
+        self.flat = FlatInputs(shapes)
+        self.head = nn.Linear(self.flat.width, classes)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.flat(inputs))
+        return logits
+
+
+@torch.no_grad()
+def solve(sample: Sample, shrinkages: Sequence[float]) -> Solution:
+    shapes = [tuple(each.shape[1:]) for each in sample.inputs]
+    network, blocks = LinearNetwork(shapes, sample.classes), list(_blocks(shapes))
+    rows = network.flat.fit(sample.inputs)
+    fits = [_Block(rows[:, block], sample, shrinkages) for block in blocks]
+    held_out = torch.stack([fit.held_out for fit in fits])
+    shares = _mixture(held_out, sample)
+    network.head.bias.zero_()
+    for block, fit, share in zip(blocks, fits, shares, strict=True):
+        network.head.weight[:, block] = torch.einsum("s,swc->cw", share, fit.slopes)
+        network.head.bias.add_(share @ fit.offsets)
+    # A class with no rows is never predicted.
+    absent = -1e4 * (sample.labels.bincount(minlength=sample.classes) == 0)
+    network.head.bias.add_(absent)
+    chosen = {
+        "block_shares": (shares.sum(dim=1) / shares.sum()).tolist(),
+        "shrinkage_shares": (shares.sum(dim=0) / shares.sum()).tolist(),
+    }
+    return Solution(network, torch.einsum("bs,bsrc->rc", shares, held_out) + absent, chosen)
+
+
+def _blocks(shapes: Sequence[Shape]) -> Iterator[slice]:
+    start = 0
+    for shape in shapes:
+        layers = shape[0] if len(shape) == 3 else 1
+        width = math.prod(shape) // layers
+        parts = math.ceil(width / _WIDEST_BLOCK)
+        for _ in range(layers):
+            yield from (slice(start + part, start + width, parts) for part in range(parts))
+            start += width
+
+
+class _Block:
+    """For each shrinkage, the discriminant of all rows, and each row's logits without its fold."""
+
+    def __init__(self, rows: Tensor, sample: Sample, shrinkages: Sequence[float]) -> None:
+        members = one_hot(sample.labels, sample.classes) * sample.weights[:, None]
+        folds = [sample.folds == fold for fold in sample.folds.unique()]
+        # Sums add up, so leaving a fold out is a subtraction.
+        sums = [_sums(rows[fold], members[fold]) for fold in folds]
+        totals = [torch.stack(each).sum(dim=0) for each in zip(*sums, strict=True)]
+        self.slopes, self.offsets = _discriminants(totals, shrinkages)
+        self.held_out = torch.empty(len(shrinkages), len(rows), sample.classes)
+        for fold, own in zip(folds, sums, strict=True):
+            others = [total - part for total, part in zip(totals, own, strict=True)]
+            slopes, offsets = _discriminants(others, shrinkages)
+            self.held_out[:, fold] = rows[fold] @ slopes + offsets[:, None]
+
+
+def _sums(rows: Tensor, members: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return members.sum(dim=0), members.T @ rows, (rows.T * members.sum(dim=1)) @ rows
+
+
+def _discriminants(sums: Sequence[Tensor], shrinkages: Sequence[float]) -> tuple[Tensor, Tensor]:
+    """Return slopes (shrinkages, width, classes) and offsets, for classes of equal prior."""
+    counts, totals, products = sums
+    means = totals / counts.clamp(min=1e-3)[:, None]
+    # Speakers differ within each class, so the inverse of this turns their directions down.
+    within = products.addmm(totals.T, means, alpha=-1).div_(counts.sum())
+    variances, slopes = within.diagonal().clone(), []
+    for shrinkage in shrinkages:
+        within.diagonal().copy_(variances + shrinkage)
+        factor = torch.linalg.cholesky(within)
+        half = torch.linalg.solve_triangular(factor, means.T, upper=False)
+        slopes.append(torch.linalg.solve_triangular(factor.T, half, upper=True))
+    stacked = torch.stack(slopes)
+    return stacked, -0.5 * (stacked * means.T).sum(dim=1)
+
+
+@torch.enable_grad()
+def _mixture(held_out: Tensor, sample: Sample) -> Tensor:
+    """Return the positive weights (blocks, shrinkages) with the least loss on held-out rows."""
+    # It starts from an even sum, with each shrinkage's logits at one scale.
+    scales = len(held_out) * held_out.std(dim=3).mean(dim=(0, 2)).clamp(min=1e-6)
+    blocks, shrinkages = (torch.zeros(size, requires_grad=True) for size in held_out.shape[:2])
+
+    def shares() -> Tensor:
+        return (blocks[:, None] + shrinkages).exp() / scales
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        logits = torch.einsum("bs,bsrc->rc", shares(), held_out)
+        total = cross_entropy(logits, sample.labels, reduction="none") @ sample.weights
+        # The last term bounds the logits where no held-out row is wrong.
+        total = total + _EVENNESS * blocks.square().sum() + 0.1 * shrinkages.square().sum()
+        (total := total / len(logits)).backward()
+        return total
+
+    optimiser = torch.optim.LBFGS([blocks, shrinkages], max_iter=50, line_search_fn="strong_wolfe")
+    optimiser.step(loss)
+    return shares().detach()

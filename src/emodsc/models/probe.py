@@ -1,0 +1,32 @@
+"""A linear classifier on a frozen encoder's states, or on any other fixed-size features."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from emodsc.models.base import Shape
+from emodsc.models.solved import Sample, Solution, SolvedModel
+from emodsc.settings import Several
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Probe(SolvedModel):
+    inputs = ("embedding",)
+
+    shrinkages: Several[Annotated[float, Field(ge=0.001, le=1000)]] = Field(
+        (0.1, 0.5, 2.5), min_length=1, max_length=20
+    )
+    """What may be added to the diagonal of the standardised values' covariance."""
+
+    def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
+        from emodsc.models.discriminants import LinearNetwork
+
+        return LinearNetwork(shapes, classes)
+
+    def solve(self, sample: Sample) -> Solution:
+        from emodsc.models.discriminants import solve
+
+        return solve(sample, self.shrinkages)

@@ -1,0 +1,140 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from builders import params_for, run_to_features, run_to_results, voice
+from safetensors.torch import load_file, save_file
+from shell import Shell
+from tiny_encoders import save_encoder
+
+import emodsc
+from emodsc import EmodscError
+from emodsc.corpora.voices import generate
+from emodsc.encoders.states import load_encoder
+from emodsc.pipeline.plan import make_plan
+
+
+def embed(folder, samples, **settings):
+    feature = {"feature": "embedding", "encoder": str(folder), **settings}
+    return emodsc.extract(samples, 16_000, feature)
+
+
+@torch.no_grad()
+def pooled(states):
+    states = torch.nn.functional.layer_norm(torch.cat(states), [16])
+    return torch.stack([states.mean(1), states.std(1, correction=0)], dim=1).numpy()
+
+
+def test_whisper_on_thirty_seconds_equals_the_usual_call(tmp_path):
+    model, extractor = save_encoder(tmp_path)
+    samples = voice(seconds=30)
+    mel = extractor(samples, sampling_rate=16_000, return_tensors="pt").input_features
+    first, *states = model.encoder(mel, output_hidden_states=True).hidden_states
+    expected = pooled([first - model.encoder.embed_positions.weight, *states])
+    np.testing.assert_allclose(embed(tmp_path, samples, depth=1), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "stable"),
+    [("wav2vec2", False), ("wav2vec2", True), ("wavlm", False), ("hubert", False)],
+)
+def test_the_first_layers_of_the_wav2vec2_family_equal_the_usual_call(tmp_path, family, stable):
+    model, extractor = save_encoder(tmp_path, family, do_stable_layer_norm=stable)
+    samples = voice(seconds=1)
+    values = extractor(samples, sampling_rate=16_000, return_tensors="pt").input_values
+    expected = pooled(model(values, output_hidden_states=True).hidden_states)
+    np.testing.assert_allclose(embed(tmp_path, samples), expected[:3], atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["whisper", "wavlm"])
+def test_any_length_gives_one_shape_and_a_long_clip_is_heard_to_its_end(tmp_path, family):
+    save_encoder(tmp_path, family)
+    for samples in (np.zeros(1, "float32"), np.zeros(8000, "float32"), voice(seconds=30.01)):
+        values = embed(tmp_path, samples)
+        assert values.shape == (3, 2, 16)
+        assert np.isfinite(values).all()
+    halves = [voice(seed, seconds=16) for seed in (1, 2)]
+    means = np.mean([embed(tmp_path, half)[:, 0] for half in halves], axis=0)
+    np.testing.assert_allclose(embed(tmp_path, np.concatenate(halves))[:, 0], means, atol=1e-5)
+
+
+def test_bad_encoders_are_refused_with_the_cause(tmp_path):
+    def refused(message, folder):
+        with pytest.raises(EmodscError, match=message):
+            embed(folder, voice())
+
+    refused("no folder, and no Hugging Face id", tmp_path / "absent")
+    refused("has no model.safetensors", tmp_path)
+    save_encoder(tmp_path, "wav2vec2", id2label={0: "Angry", 1: "calm", 2: "sad"})
+    refused("trained on emotion labels", tmp_path)
+    assert embed(tmp_path, voice(), allow_emotion_model=True).any()
+    save_encoder(tmp_path, "wav2vec2")
+    weights = load_file(file := tmp_path / "model.safetensors")
+    save_file({k: v.clone() for k, v in weights.items() if "layers.1.final" not in k}, file)
+    refused("lacks 2 weights", tmp_path)
+    file.unlink()
+    file.write_text("version https://git-lfs.github.com/spec/v1")
+    refused("cannot be loaded", tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    refused("of the type `bert`", tmp_path)
+    (tmp_path / "config.json").write_text("{")
+    refused("no readable config.json", tmp_path)
+
+
+def test_a_folder_is_known_by_its_content_and_a_model_refuses_other_weights(workspace, tmp_path):
+    generate(workspace.raw / "synthetic", speakers=4, takes=1)
+    save_encoder(folder := workspace.root / "my encoder")
+    features = {"embedding": {"encoder": "my encoder"}}
+    params = params_for(experiment={"model": "probe"}, features=features)
+    run_to_results(workspace, params)
+    assert str(tmp_path) not in json.dumps(make_plan(workspace, params))
+    before = emodsc.load_model(workspace.model("one")).predict(voice(), 16_000)
+    shutil.move(folder, tmp_path / "old")
+    shutil.copytree(tmp_path / "old", folder)
+    assert run_to_features(workspace, params) == 0
+    load_encoder.cache_clear()
+    assert emodsc.load_model(workspace.model("one")).predict(voice(), 16_000) == before
+    shutil.rmtree(folder)
+    save_encoder(folder, seed=1)
+    assert run_to_features(workspace, params) == 28
+    load_encoder.cache_clear()
+    with pytest.raises(EmodscError, match="its files have changed"):
+        emodsc.load_model(workspace.model("one")).predict(voice(), 16_000)
+
+
+def test_a_hub_encoder_is_pinned_to_its_commit_and_outlasts_the_hub(site, tmp_path):
+    def publish(commit, seed):
+        save_encoder(tmp_path / commit, seed=seed)
+        site.headers = {"X-Repo-Commit": commit}
+        for file in (tmp_path / commit).iterdir():
+            for revision in ("main", commit):
+                site.files[f"/lab/tiny/resolve/{revision}/{file.name}"] = file.read_bytes()
+
+    def run(*lines):
+        start = "from emodsc.features.embedding import Embedding; from pathlib import Path"
+        return shell.run("python", "-c", "\n".join([start, *lines]))
+
+    shell = Shell(tmp_path, HF_ENDPOINT=site.url, HF_HOME=str(tmp_path / "hub"))
+    pin = "print(Embedding(encoder='lab/tiny').pinned(Path).revision)"
+    for commit, seed in (("a" * 40, 0), ("b" * 40, 1)):
+        publish(commit, seed)
+        assert commit in run(pin)
+    run(
+        "import emodsc, numpy",
+        f"feature = dict(feature='embedding', encoder='lab/tiny', revision='{'a' * 40}')",
+        "numpy.save('found', emodsc.extract(numpy.zeros(800), 16_000, feature))",
+    )
+    expected = embed(tmp_path / ("a" * 40), np.zeros(800))
+    np.testing.assert_allclose(np.load(shell.root / "found.npy"), expected, atol=1e-5)
+    site.faults["/lab/tiny/resolve/main/config.json"] = [(403,)]
+    assert "b" * 40 in run(pin)
+
+
+def test_without_the_extra_only_the_features_stage_stops(workspace, monkeypatch):
+    monkeypatch.setattr("emodsc.errors.find_spec", lambda name: None)
+    generate(workspace.raw / "synthetic", speakers=4, takes=1)
+    with pytest.raises(EmodscError, match="its `embedding` extra"):
+        run_to_features(workspace, params_for(experiment={"model": "probe"}))
+    assert workspace.plan.exists()
