@@ -35,22 +35,23 @@ def sample(shape=(10,), classes=3, rows=120):
     return Sample([values], labels, torch.ones(rows), torch.arange(rows) // 3 % 4, classes)
 
 
-def centred(logits):
-    logits = np.asarray(logits)
-    logits = logits - logits.mean(axis=1, keepdims=True)
-    return logits / logits.std()
+def is_affine_in(ours, theirs):
+    design = np.column_stack([theirs, np.ones(len(theirs))])
+    nearest = design @ np.linalg.lstsq(design, ours.numpy(), rcond=1e-4)[0]
+    return np.allclose(nearest, ours, atol=0.01 * float(ours.std()))
 
 
 @torch.no_grad()
-def test_a_probe_of_one_block_is_scikit_learns_discriminant():
+def test_a_probe_of_one_block_is_scikit_learns_discriminant_recalibrated():
     made = sample()
     (values,), labels, fold = made.inputs, made.labels, made.folds == 0
     network, held_out, _ = Probe(shrinkages=0.001).solve(made)
-    theirs = LinearDiscriminantAnalysis().fit(values, labels).decision_function(values)
-    np.testing.assert_allclose(centred(network(values)), centred(theirs), atol=0.01)
+    whole = LinearDiscriminantAnalysis().fit(values, labels).decision_function(values)
     without = LinearDiscriminantAnalysis().fit(values[~fold], labels[~fold])
-    theirs = without.decision_function(values[fold])
-    np.testing.assert_allclose(centred(held_out[fold]), centred(theirs), atol=0.01)
+    assert is_affine_in(network(values), whole)
+    assert np.mean(network(values).argmax(dim=1).numpy() == whole.argmax(axis=1)) > 0.95
+    assert is_affine_in(held_out[fold], without.decision_function(values[fold]))
+    assert not is_affine_in(held_out[fold], whole[fold])
 
 
 def test_a_probe_gives_most_weight_to_the_layer_that_tells_the_classes_apart():

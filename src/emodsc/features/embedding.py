@@ -8,6 +8,7 @@ from pydantic import Field
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
+from emodsc.errors import require_extra
 from emodsc.features.base import Feature
 from emodsc.settings import Text
 
@@ -30,6 +31,7 @@ class Embedding(Feature):
 
     def compute(self, signal: Signal) -> Floats:
         """Return (1 + layers, 2, width): the mean and deviation, first of the layers' input."""
+        require_extra("embedding", "transformers")
         from emodsc.encoders.states import load_encoder
 
         return load_encoder(self.encoder, self.revision, self.depth).pooled(signal.samples)

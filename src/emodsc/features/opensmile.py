@@ -47,6 +47,7 @@ class Compare(_Functionals):
 
 @cache
 def _smile(name: str) -> Any:
+    require_extra("opensmile", "opensmile")
     import opensmile
 
     return opensmile.Smile(opensmile.FeatureSet[name], opensmile.FeatureLevel.Functionals)

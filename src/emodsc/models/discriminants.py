@@ -9,15 +9,14 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import one_hot
 
 from emodsc.models.base import Shape
 from emodsc.models.flat import FlatInputs
+from emodsc.models.mixture import Mixture
 from emodsc.models.solved import Sample, Solution
 
 _WIDEST_BLOCK = 2048
-# The loss, summed over the rows, that it costs to make one block e times as heavy as the others.
-_EVENNESS = 5.0
 
 
 class LinearNetwork(nn.Module):
@@ -37,20 +36,18 @@ def solve(sample: Sample, shrinkages: Sequence[float]) -> Solution:
     network, blocks = LinearNetwork(shapes, sample.classes), list(_blocks(shapes))
     rows = network.flat.fit(sample.inputs)
     fits = [_Block(rows[:, block], sample, shrinkages) for block in blocks]
-    held_out = torch.stack([fit.held_out for fit in fits])
-    shares = _mixture(held_out, sample)
-    network.head.bias.zero_()
+    mixture = Mixture(torch.stack([fit.held_out for fit in fits]), sample)
+    mixture.fit()
+    shares, across, offsets = mixture.parts()
+    network.head.bias.copy_(offsets)
     for block, fit, share in zip(blocks, fits, shares, strict=True):
-        network.head.weight[:, block] = torch.einsum("s,swc->cw", share, fit.slopes)
-        network.head.bias.add_(share @ fit.offsets)
-    # A class with no rows is never predicted.
-    absent = -1e4 * (sample.labels.bincount(minlength=sample.classes) == 0)
-    network.head.bias.add_(absent)
+        network.head.weight[:, block] = torch.einsum("s,swc,ck->kw", share, fit.slopes, across)
+        network.head.bias.add_(share @ fit.offsets @ across)
     chosen = {
         "block_shares": (shares.sum(dim=1) / shares.sum()).tolist(),
         "shrinkage_shares": (shares.sum(dim=0) / shares.sum()).tolist(),
     }
-    return Solution(network, torch.einsum("bs,bsrc->rc", shares, held_out) + absent, chosen)
+    return Solution(network, mixture.logits(), chosen)
 
 
 def _blocks(shapes: Sequence[Shape]) -> Iterator[slice]:
@@ -99,27 +96,3 @@ def _discriminants(sums: Sequence[Tensor], shrinkages: Sequence[float]) -> tuple
         slopes.append(torch.linalg.solve_triangular(factor.T, half, upper=True))
     stacked = torch.stack(slopes)
     return stacked, -0.5 * (stacked * means.T).sum(dim=1)
-
-
-@torch.enable_grad()
-def _mixture(held_out: Tensor, sample: Sample) -> Tensor:
-    """Return the positive weights (blocks, shrinkages) with the least loss on held-out rows."""
-    # It starts from an even sum, with each shrinkage's logits at one scale.
-    scales = len(held_out) * held_out.std(dim=3).mean(dim=(0, 2)).clamp(min=1e-6)
-    blocks, shrinkages = (torch.zeros(size, requires_grad=True) for size in held_out.shape[:2])
-
-    def shares() -> Tensor:
-        return (blocks[:, None] + shrinkages).exp() / scales
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        logits = torch.einsum("bs,bsrc->rc", shares(), held_out)
-        total = cross_entropy(logits, sample.labels, reduction="none") @ sample.weights
-        # The last term bounds the logits where no held-out row is wrong.
-        total = total + _EVENNESS * blocks.square().sum() + 0.1 * shrinkages.square().sum()
-        (total := total / len(logits)).backward()
-        return total
-
-    optimiser = torch.optim.LBFGS([blocks, shrinkages], max_iter=50, line_search_fn="strong_wolfe")
-    optimiser.step(loss)
-    return shares().detach()

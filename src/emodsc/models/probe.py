@@ -17,7 +17,7 @@ class Probe(SolvedModel):
     inputs = ("embedding",)
 
     shrinkages: Several[Annotated[float, Field(ge=0.001, le=1000)]] = Field(
-        (0.1, 0.5, 2.5), min_length=1, max_length=20
+        (0.5, 4), min_length=1, max_length=20
     )
     """What may be added to the diagonal of the standardised values' covariance."""
 

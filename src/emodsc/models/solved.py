@@ -29,7 +29,7 @@ class Solution(NamedTuple):
 
 
 class SolvedModel(Model):
-    """It takes any fixed-size features, and as many as an experiment lists."""
+    """It takes any fixed-size features, as many as an experiment lists in place of `inputs`."""
 
     training = {"epochs": 1, "device": "cpu"}
 

@@ -15,6 +15,7 @@ def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any
         f"# {markdown_text(folder.name)}",
         f"A speech emotion model made with emodsc: {markdown_text(first['model']['model'])}, with "
         f"{first['parameters']:,} parameters. Networks averaged: {len(saved.runs)}.",
+        f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
         f"Classes: {', '.join(map(markdown_text, saved.classes))}.",
         "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`.",
         "## Scores",
@@ -29,3 +30,8 @@ def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any
     ]
     with replacing(folder / "README.md") as temporary:
         temporary.write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _input(feature: dict[str, Any]) -> str:
+    encoder = f" from {feature['encoder']}" if "encoder" in feature else ""
+    return f"{feature['feature']}{encoder}"

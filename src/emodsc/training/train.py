@@ -35,7 +35,10 @@ def train_experiment(
         log.info("%s: fold %d, seed %d, %s rows on %s", name, fold, seed, f"{size:,}", runs.device)
         fitted = runs.fit(chosen, fold, seed, progress)
         kept, file = fitted.best(chosen.train.monitor), f"fold{fold}-seed{seed}.safetensors"
-        log.info("%s: kept %s", name, describe(kept))
+        if fitted.chosen:
+            log.info("%s: UAR %.3f on the inner folds", name, fitted.chosen["inner_uar"])
+        else:
+            log.info("%s: kept %s", name, describe(kept))
         write_weights(workspace.model(name) / file, fitted.weights)
         shapes = [each.shape for each in runs.rows.inputs(chosen.model.fixed_frames, runs.device)]
         run = {
