@@ -30,6 +30,12 @@ def test_each_example_is_in_one_batch_of_bounded_size(lengths, size):
     assert max(map(len, plan)) <= size
 
 
+def test_a_few_last_examples_join_the_batch_before():
+    for count, sizes in ((65, [32, 33]), (72, [32, 32, 8]), (3, [3])):
+        fixed = Examples([series([4] * count, 4)], np.arange(count), torch.zeros(count))
+        assert list(map(len, fixed.plan(32, np.random.default_rng(0)))) == sizes
+
+
 def test_bucketing_saves_padding_and_a_long_clip_goes_alone():
     lengths = np.array([60_000, *np.random.default_rng(0).integers(50, 500, 999)])
     plan = examples(lengths).plan(32, np.random.default_rng(0))

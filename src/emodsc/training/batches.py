@@ -42,9 +42,13 @@ class Examples:
         order = rng.permutation(len(self)) if rng else np.arange(len(self))
         whole = [each for each in self.inputs if isinstance(each, Series) and not each.frames]
         if not whole:
-            return _cut(order, size)
+            batches = _cut(order, size)
+            # A step on the last clip or two is as long as any other, and upsets a network.
+            if rng and len(batches) > 1 and len(batches[-1]) < size / 4:
+                batches[-2:] = [np.concatenate(batches[-2:])]
+            return batches
         lengths = whole[0].lengths[self.places]
-        batches: list[Places] = []
+        batches = []
         for pool in _cut(order, size * _BATCHES_PER_POOL):
             pool = pool[np.argsort(-lengths[pool], kind="stable")]
             while len(pool):
