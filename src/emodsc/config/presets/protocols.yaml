@@ -1,6 +1,6 @@
 # What sharing speakers is worth: each paper's network under its paper's split, and on unseen
 # speakers. Sized for two CPU cores, so with fewer epochs, other rates and smaller spectrograms
-# than the papers' presets. About two hours.
+# than the papers' presets. About two hours on one core.
 version: 1
 
 datasets:
