@@ -1,5 +1,6 @@
 """The one error type for bad input, and help in wording it."""
 
+import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -27,13 +28,28 @@ def suggest(given: object, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."
 
 
-def require_version(what: object, found: object, expected: int) -> None:
-    """Refuse a stored file whose format this release cannot read."""
-    if found != expected:
-        raise EmodscError(
-            f"{what} has format version {found}, and this emodsc reads version {expected}. "
-            "Upgrade emodsc, or delete the file and run `dvc repro`."
-        )
+def require_version(
+    what: object, found: object, *readable: int, rebuild: str | None = "run `dvc repro`"
+) -> None:
+    """Refuse a stored file whose format this release cannot read.
+
+    `rebuild` says how to make the file again. It is None for one that is worth keeping.
+    """
+    if found in readable:
+        return
+    if newer := isinstance(found, int) and found > max(readable):
+        cause, advice = "from a newer emodsc", "Upgrade emodsc."
+    elif isinstance(found, int) and found > 0:
+        cause, advice = "from an older emodsc", "Open it with the emodsc that wrote it."
+    else:
+        cause, advice = "which no emodsc writes", "Correct it, or get a sound copy."
+    if rebuild:
+        upgrade = "Upgrade emodsc to keep it. " if newer else ""
+        advice = f"{upgrade}To rebuild it, {rebuild}."
+    raise EmodscError(
+        f"{what} has format version {reprlib.repr(found)}, {cause}. "
+        f"This one reads {' and '.join(map(str, readable))}. {advice}"
+    )
 
 
 def require_extra(extra: str, *modules: str) -> None:

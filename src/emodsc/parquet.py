@@ -16,12 +16,12 @@ def write_frame(path: Path, frame: pl.DataFrame, version: int, **facts: Any) -> 
         frame.rechunk().write_parquet(temporary, metadata=metadata)
 
 
-def read_frame(path: Path, version: int) -> tuple[pl.DataFrame, dict[str, Any]]:
+def read_frame(path: Path, *versions: int) -> tuple[pl.DataFrame, dict[str, Any]]:
     content = require_output(path).read_bytes()
     try:
         facts = json.loads(pl.read_parquet_metadata(content).get("emodsc", "{}"))
         frame = pl.read_parquet(content)
     except pl.exceptions.PolarsError:
         raise EmodscError(f"{path} is damaged. Delete it and run `dvc repro --force`.") from None
-    require_version(path, facts.pop("version", None), version)
+    require_version(path, facts.pop("version", None), *versions)
     return frame, facts

@@ -17,7 +17,7 @@ from emodsc.config.yaml_file import parse_yaml, read_yaml, with_changes
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
-from emodsc.errors import EmodscError, suggest
+from emodsc.errors import EmodscError, require_version, suggest
 from emodsc.features.base import Feature
 from emodsc.files import replacing
 from emodsc.models.solved import SolvedModel
@@ -141,8 +141,8 @@ class Params(CorpusSettings):
 
 def check_params(document: Any) -> Params:
     version = document.get("version", VERSION) if isinstance(document, dict) else VERSION
-    if str(version) != str(VERSION):
-        raise EmodscError(f"{_FILE} has version {version!r}, and this emodsc reads {VERSION}.")
+    number = int(version) if isinstance(version, str) and version.isdecimal() else version
+    require_version(_FILE, number, VERSION, rebuild=None)
     with explained(_FILE):
         return Params.model_validate(document)
 

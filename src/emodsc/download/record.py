@@ -23,7 +23,8 @@ def read_record(name: str) -> Hashes:
     if not (path := record_path(name)).exists():
         return {}
     record = read_json(path)
-    require_version(path, record.get("version"), VERSION)
+    again = f"delete it and {download_folder(name)}, and download the corpus again"
+    require_version(path, record.get("version"), VERSION, rebuild=again)
     return dict(record["sha256"])
 
 

@@ -67,7 +67,8 @@ class _Side:
         if not (files[0] and files[1]):
             return None
         metrics = json.loads(files[0])
-        require_version(f"reports/{name}/metrics.json", metrics.get("version"), 1)
+        what = f"reports/{name}/metrics.json of {self.revision or WORKSPACE}"
+        require_version(what, metrics.get("version"), 1, rebuild="run `dvc repro` there")
         pairs = pl.DataFrame(json.loads(files[1]), infer_schema_length=None)
         return metrics, Tally.of(pairs.rename({"actual": "label"}))
 

@@ -68,5 +68,6 @@ class Index:
     @classmethod
     def read(cls, path: Path) -> "Index":
         index = read_json(path)
-        require_version(path, index.get("version"), VERSION)
+        again = "run `dvc repro` in a workspace, or else `emodsc extract` into a new folder"
+        require_version(path, index.get("version"), VERSION, rebuild=again)
         return cls([Input(**each) for each in index["inputs"]], index["views"], index["dataset"])

@@ -38,7 +38,7 @@ class SavedModel:
     @classmethod
     def read(cls, folder: Path) -> "SavedModel":
         facts = read_json(folder / "model.json")
-        require_version(folder / "model.json", facts.pop("version", None), VERSION)
+        require_version(folder / "model.json", facts.pop("version", None), VERSION, rebuild=None)
         return cls(**facts)
 
     def network(self, folder: Path, run: dict[str, Any], split: str = "test") -> nn.Module:
