@@ -1,11 +1,14 @@
 """The `download` flow: a task for each archive, or each batch of single files."""
 
+from functools import partial
+
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from emodsc.config.params import load_params_if_any
-from emodsc.download.corpus import Part, announce, downloading
+from emodsc.download.corpus import announce, download_corpus
+from emodsc.download.transfer import Part
 from emodsc.workspace import Workspace
 
 # Enough to hide each request's delay, and few enough to stay near the owners' rate limits.
@@ -18,8 +21,7 @@ def download_flow(names: list[str]) -> None:
     corpora = [params.corpus(name) for name in names]
     announce(corpora)
     for corpus in corpora:
-        with downloading(corpus) as parts:
-            _fetch_parts(corpus.name, parts)
+        download_corpus(corpus, partial(_fetch_parts, corpus.name))
 
 
 def _fetch_parts(name: str, parts: list[Part]) -> None:

@@ -1,12 +1,17 @@
 import base64
 import hashlib
+import itertools
+import json
 import logging
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from builders import params_for
@@ -18,7 +23,7 @@ from emodsc.corpora.find import find_audio
 from emodsc.corpora.known import DOWNLOADS
 from emodsc.corpora.source import Batch
 from emodsc.download import http
-from emodsc.download.corpus import announce, downloading
+from emodsc.download.corpus import announce, download_corpus
 from emodsc.download.overview import overview
 from emodsc.download.state import to_fetch, waiting_for
 from emodsc.workspace import download_folder
@@ -26,28 +31,58 @@ from emodsc.workspace import download_folder
 FILES = {f"emodb/wav/03a01W{take}.wav": take.encode() * 40_000 for take in "abc"}
 ARCHIVE = zipped(FILES)
 PAGE = (200, {"Content-Type": "text/html; charset=utf-8"}, b"<html>Please sign in</html>")
+POINTER = (200, {}, b"version https://git-lfs")
+CREMA_GITHUB = (
+    "/media.githubusercontent.com/media/CheyneyComputerScience/CREMA-D"
+    "/1658cd342dff90010aa843eaeebd53610a08b1dc/AudioWAV/"
+)
+CREMA_GITLAB = "/gitlab.com/cs-cooper-lab/crema-d-mirror/-/raw/main/AudioWAV/"
+JL_KAGGLE = "/www.kaggle.com/api/v1/datasets/download/tli725/jl-corpus"
+JL_GITHUB = (
+    "/media.githubusercontent.com/media/tli725/JL-Corpus/3e44073145ebb9ae8f642abd14dd24df8772dfe0"
+    "/Raw%20JL%20corpus%20%28unchecked%20and%20unannotated%29.zip"
+)
+TESS_ARCHIVE, TESS_LIST = (
+    f"/borealisdata.ca/api/{call}/:persistentId/?persistentId=doi:10.5683/SP2/E8H2MF"
+    for call in ("access/dataset", "datasets")
+)
+TESS_FILE = "/borealisdata.ca/api/access/datafile/"
 
 
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
-    asked = []
-    monkeypatch.setattr(http, "time", SimpleNamespace(sleep=asked.append))
-    return asked
+    slept = []
+    monkeypatch.setattr(http, "time", SimpleNamespace(sleep=slept.append))
+    return slept
 
 
 def served(site, name="emodb", content=ARCHIVE, files=3, **changes):
-    """The built-in corpus, with its owners' address replaced by the site's."""
+    """The built-in corpus with its first route alone, which leads to the site."""
     site.files["/archive"] = content
     source = DOWNLOADS[name].source
     md5 = source.md5 and hashlib.md5(content).hexdigest()
-    source = replace(source, **{"url": f"{site.url}/archive", "md5": md5, **changes})
+    route = source.routes[0]._replace(url=f"{site.url}/archive")
+    source = replace(source, **{"routes": (route,), "md5": md5, **changes})
     return replace(DOWNLOADS[name], source=source, files=files)
 
 
+def rerouted(site, corpus, files, sha256=None, **changes):
+    """The corpus with all its routes, each host being a folder of the site."""
+    routes = tuple(
+        route._replace(
+            url=f"{site.url}/{route.url.partition('://')[2]}", sha256=route.sha256 and sha256
+        )
+        for route in corpus.source.routes
+    )
+    return replace(corpus, source=replace(corpus.source, routes=routes, **changes), files=files)
+
+
+def asked(site):
+    return [path for path, _ in site.requests]
+
+
 def download(corpus):
-    with downloading(corpus) as parts:
-        for part in parts:
-            part()
+    download_corpus(corpus, lambda parts: [part() for part in parts])
     folder = download_folder(corpus.name)
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -102,6 +137,18 @@ def test_retries_back_off_and_respect_retry_after(site, waits):
     assert waits == [1, 2, 90, pytest.approx(600, abs=30)]
 
 
+def test_a_429_that_names_no_time_is_given_a_minute(site, waits):
+    site.faults["/archive"] = [(429,), (429, {"Retry-After": "soon"}), (429, {"Retry-After": "5"})]
+    assert download(served(site)) == FILES
+    assert waits == [60, 60, 5]
+
+
+def test_each_request_names_the_program(site):
+    site.faults["/archive"] = [(302, {"Location": "/archive"}), "cut"]
+    download(served(site))
+    assert [sent["User-Agent"].partition("/")[0] for _, sent in site.requests] == ["emodsc"] * 3
+
+
 @pytest.mark.parametrize(
     ("faults", "message"),
     [
@@ -145,16 +192,138 @@ def test_later_copies_are_checked_against_the_first(site, workspace):
     fails(served(site, content=other, md5=None), "1 files differ from those of the first download")
 
 
-def test_single_files_are_checked_and_only_a_bad_batch_is_fetched_again(site):
-    files = {f"100{actor}_DFA_ANG_XX.wav": bytes([actor]) for actor in (1, 2)}
+def actors(count):
+    """A file for each of so many CREMA-D actors, and a batch for each file."""
+    files = {f"{1001 + actor}_DFA_ANG_XX.wav": bytes([actor]) for actor in range(count)}
     hashes = {name: hashlib.sha256(content).hexdigest().encode() for name, content in files.items()}
-    batches = [Batch([name], hashlib.sha256(hashes[name]).hexdigest()) for name in files]
+    return files, [Batch([name], hashlib.sha256(hashes[name]).hexdigest()) for name in files]
+
+
+def test_single_files_are_checked_and_only_a_bad_batch_is_fetched_again(site):
+    files, batches = actors(2)
     site.files = {f"/archive/{name}": content for name, content in files.items()}
-    site.faults[f"/archive/{max(files)}"] = [(200, {}, b"version https://git-lfs")] * 2
+    site.faults[f"/archive/{max(files)}"] = [POINTER] * 2
     corpus = served(site, "crema_d", files=2, batches=lambda: batches)
     fails(corpus, "1002_DFA_ANG_XX.wav have the wrong checksum")
     assert download(corpus) == files
-    assert [path for path, _ in site.requests].count(f"/archive/{min(files)}") == 1
+    assert asked(site).count(f"/archive/{min(files)}") == 1
+
+
+@pytest.mark.parametrize("faults", [[(403,)], [(429,)] * 6, [POINTER] * 2])
+def test_gitlab_takes_over_crema_d_where_github_stopped(site, faults):
+    files, batches = actors(4)
+    names = sorted(files)
+    site.files = {folder + n: files[n] for folder in (CREMA_GITHUB, CREMA_GITLAB) for n in names}
+    site.faults[CREMA_GITHUB + names[1]] = list(faults)
+    assert download(rerouted(site, DOWNLOADS["crema_d"], 4, batches=lambda: batches)) == files
+    assert asked(site) == [
+        CREMA_GITHUB + names[0],
+        *[CREMA_GITHUB + names[1]] * len(faults),
+        *(CREMA_GITLAB + name for name in names[1:]),
+    ]
+
+
+def test_the_flows_connections_all_leave_a_failed_route(site, tmp_path):
+    files, batches = actors(20)
+    site.files = {CREMA_GITLAB + name: content for name, content in files.items()}
+    routes = rerouted(site, DOWNLOADS["crema_d"], 20).source.routes
+    program = f"""
+from dataclasses import replace
+from emodsc.corpora.known import DOWNLOADS
+from emodsc.corpora.source import Batch, Route, Source
+source = Source({routes}, 1, batches=lambda: {batches})
+DOWNLOADS["crema_d"] = replace(DOWNLOADS["crema_d"], source=source, files=20)
+from emodsc.cli.main import main
+main()
+"""
+    command = [sys.executable, "-c", program, "download", "crema_d"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    assert done.stderr.count("404 Not Found. Trying the next route") == 1
+    assert 1 <= sum(path.startswith(CREMA_GITHUB) for path in asked(site)) <= 4
+    assert sorted(path.name for path in download_folder("crema_d").iterdir()) == sorted(files)
+
+
+def test_all_routes_have_one_checksum_and_the_error_names_each_ones_cause(site):
+    corpus = rerouted(site, DOWNLOADS["emodb"], 3, md5=hashlib.md5(ARCHIVE).hexdigest())
+    second = "/zenodo.org/api/records/7447302/files/emodb.zip/content"
+    site.files[second] = zipped(dict.fromkeys(FILES, b"other"))
+    fails(corpus, r"\nRoute 1 .* 404 Not Found.\nRoute 2 .* MD5 checksum is .*\nRun again")
+    site.files[second] = ARCHIVE
+    assert download(corpus) == FILES
+    assert not download_folder("emodb").with_suffix(".partial").exists()
+
+
+def test_jl_comes_from_github_under_its_own_checksum_if_kaggle_refuses(site, workspace):
+    files = {"JL(wav+txt)/male1_sad_1a_1.wav": b"x"}
+    archive = zipped(files)
+    corpus = rerouted(site, DOWNLOADS["jl"], 1, hashlib.sha256(archive).hexdigest())
+    site.faults[JL_KAGGLE] = [(401,)] * 2
+    site.files[JL_GITHUB] = zipped(dict.fromkeys(files, b"other"))
+    assert download(corpus) == {}
+    assert "emodsc download jl" in waiting_for(workspace, corpus)
+    site.files[JL_GITHUB] = archive
+    assert download(corpus) == files
+
+
+def test_another_route_must_give_the_first_downloads_clips_but_not_its_extras(site, monkeypatch):
+    monkeypatch.setenv("KAGGLE_API_TOKEN", "secret")
+    site.files[JL_KAGGLE] = zipped({"a/male1_sad_1a_1.wav": b"x", "survey/example.wav": b"y"})
+    download(rerouted(site, DOWNLOADS["jl"], 1))
+    shutil.rmtree(download_folder("jl"))
+    del site.files[JL_KAGGLE]
+    site.files[JL_GITHUB] = zipped({"b/male1_sad_1a_1.wav": b"other"})
+    fails(rerouted(site, DOWNLOADS["jl"], 1), "Route 2 .* 1 files differ")
+    site.files[JL_GITHUB] = zipped({"b/male1_sad_1a_1.wav": b"x"})
+    assert download(rerouted(site, DOWNLOADS["jl"], 1))
+    assert {path for path, sent in site.requests if sent["Authorization"]} == {JL_KAGGLE}
+
+
+def serve_dataverse(site, files):
+    entries = []
+    for number, (name, content) in enumerate(files.items()):
+        site.files[f"{TESS_FILE}{number}"] = content
+        entry = {"id": number, "filename": name, "md5": hashlib.md5(content).hexdigest()}
+        entries.append({"label": name, "restricted": False, "dataFile": entry})
+    answer = {"status": "OK", "data": {"latestVersion": {"files": entries}}}
+    site.files[TESS_LIST] = json.dumps(answer).encode()
+
+
+def test_tess_comes_file_by_file_under_the_owners_md5s_if_its_archive_is_short(site):
+    words = map("".join, itertools.product("abcdefghijk", repeat=2))
+    files = {f"OAF_{word}_sad.wav": word.encode() for word in words}
+    corpus = rerouted(site, DOWNLOADS["tess"], len(files))
+    serve_dataverse(site, {**files, "About.pdf": b"x"})
+    site.files[TESS_ARCHIVE] = zipped({min(files): files[min(files)]})
+    site.faults[f"{TESS_FILE}110"] = [(200, {}, b"other")] * 2
+    fails(corpus, r"holds 1 of the 121 files.\n.*OAF_ka_sad.wav's MD5 checksum is")
+    assert download(corpus) == files
+    assert asked(site).count(f"{TESS_FILE}0") == 1
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"),
+    [
+        ({"../OAF_back_sad.wav": b"x"}, "lacks plain names"),
+        ({}, "holds 0 of the 1 files"),
+        (None, "lacks plain names"),
+    ],
+)
+def test_a_bad_list_of_files_is_refused(site, store, listed, message):
+    serve_dataverse(site, listed or {})
+    if listed is None:
+        site.files[TESS_LIST] = b'{"status": "ERROR"'
+    fails(rerouted(site, DOWNLOADS["tess"], 1), message)
+    assert not list(store.parent.rglob("*.wav"))
+
+
+@pytest.mark.parametrize("name", DOWNLOADS)
+def test_a_mirror_replaces_every_route_of_the_owners(site, name):
+    corpus = params_for(corpora_options={name: {"mirror": f"{site.url}/mirror"}}).corpus(name)
+    assert {urlsplit(route.url).hostname for route in corpus.source.routes} == {"127.0.0.1"}
+    assert "Route 2" not in fails(corpus, "answers 404")
+    assert asked(site) == ["/mirror/1001_DFA_ANG_XX.wav" if name == "crema_d" else "/mirror"]
 
 
 def test_crema_ds_names_and_checksums_are_the_owners(real_data):
@@ -167,18 +336,17 @@ def test_crema_ds_names_and_checksums_are_the_owners(real_data):
         assert hashlib.sha256(joined.encode()).hexdigest()[:22] == checksum
 
 
-def test_drives_confirmation_is_followed_and_its_refusal_quoted(site):
-    form = (
-        f'<form id="download-form" action="{site.url}/download" method="get">'
-        '<input type="hidden" name="id" value="1"><input type="hidden" name="confirm" value="t">'
-        "</form>"
+def test_drive_is_asked_directly_and_its_refusal_quoted(site):
+    path = (
+        "/drive.usercontent.google.com/download"
+        "?id=1scuFwqh8s7KIYAfZW1Eu6088ZAK2SI-v&export=download&confirm=t"
     )
-    quota = b'<p class="uc-error-subcaption">Too many users have downloaded this file.</p>'
-    site.faults["/archive"] = [(*PAGE[:2], quota), (*PAGE[:2], form.encode())]
     files = {"ESD/0011/Neutral/0011_000001.wav": b"x"}
-    site.files["/download?id=1&confirm=t"] = zipped(files)
-    fails(served(site, "esd", files=1), "Too many users")
-    assert download(served(site, "esd", files=1)) == files
+    site.files[path] = zipped(files)
+    site.faults[path] = [(*PAGE[:2], b"<html><title>Google Drive - Quota exceeded</title>")]
+    corpus = rerouted(site, DOWNLOADS["esd"], 1)
+    fails(corpus, "not the file: 'Google Drive - Quota exceeded'")
+    assert download(corpus) == files
 
 
 @pytest.mark.parametrize("name", ["esd", "savee", "emovo"])

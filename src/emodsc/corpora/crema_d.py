@@ -5,8 +5,9 @@ from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
 from emodsc.corpora.crema_d_files import batches
-from emodsc.corpora.source import Source
+from emodsc.corpora.source import Route, Source, github_lfs
 
+_COMMIT = "1658cd342dff90010aa843eaeebd53610a08b1dc"
 _LABELS = {
     "ANG": "anger",
     "DIS": "disgust",
@@ -47,7 +48,11 @@ CREMA_D = Corpus(
     homepage="https://github.com/CheyneyComputerScience/CREMA-D",
     # The repository is 7.5 GB with its video, so the audio comes file by file.
     source=Source(
-        "https://gitlab.com/cs-cooper-lab/crema-d-mirror/-/raw/main/AudioWAV",
+        (
+            Route(github_lfs("CheyneyComputerScience/CREMA-D", _COMMIT, "AudioWAV")),
+            # The owners' mirror allows few anonymous requests.
+            Route("https://gitlab.com/cs-cooper-lab/crema-d-mirror/-/raw/main/AudioWAV"),
+        ),
         megabytes=606,
         batches=batches,
     ),

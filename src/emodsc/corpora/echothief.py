@@ -1,7 +1,9 @@
 """EchoThief: impulse responses of North American spaces. Not speech, but fetched like a corpus."""
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Source
+from emodsc.corpora.source import Route, Source
+
+_ARCHIVE = "EchoThiefImpulseResponseLibrary.zip"
 
 ECHOTHIEF = Corpus(
     name="echothief",
@@ -10,9 +12,12 @@ ECHOTHIEF = Corpus(
     files=115,
     licence="free to convolve with, not to pass on",
     citation="EchoThief Impulse Response Library",
-    homepage="http://www.echothief.com/",
+    homepage="https://www.echothief.com/",
     source=Source(
-        "http://www.echothief.com/wp-content/uploads/2016/06/EchoThiefImpulseResponseLibrary.zip",
+        (
+            Route(f"https://www.echothief.com/wp-content/uploads/2024/07/{_ARCHIVE}"),
+            Route(f"http://www.echothief.com/wp-content/uploads/2016/06/{_ARCHIVE}"),
+        ),
         megabytes=50,
     ),
 )

@@ -29,7 +29,8 @@ EMOVO = Corpus(
     files=588,
     licence="research; terms unclear",
     citation="Costantini et al. 2014",
-    homepage="http://voice.fub.it/activities/corpora/emovo/index.html",
-    source=drive("1SUtaKeA-LYnKaD3qv87Y5wYgihJiNJAo", 300, "Read the owners' terms"),
+    # The owners' site is gone, so their paper stands for it.
+    homepage="https://aclanthology.org/L14-1478/",
+    source=drive("1SUtaKeA-LYnKaD3qv87Y5wYgihJiNJAo", 300, "Read the owners' paper"),
     languages=("it",),
 )

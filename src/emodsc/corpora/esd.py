@@ -36,5 +36,5 @@ ESD = Corpus(
     licence="research only, after signing a form",
     citation="Zhou, Sisman, Liu & Li 2022",
     homepage="https://github.com/HLTSingapore/Emotional-Speech-Data",
-    source=drive("1scuFwqh8s7KIYAfZW1Eu6088ZAK2SI-v", 2450, "Sign the owners' form"),
+    source=drive("1scuFwqh8s7KIYAfZW1Eu6088ZAK2SI-v", 2446, "Sign the owners' form"),
 )

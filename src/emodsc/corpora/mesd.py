@@ -8,7 +8,7 @@ import unicodedata
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Source
+from emodsc.corpora.source import Route, Source
 
 _NAME = re.compile(r"(anger|disgust|fear|happiness|neutral|sadness)_([fmc])_([ab])_(.+)")
 _PROCESSED = re.compile(r"(?:^|_)l[12](?:_|$)")
@@ -36,7 +36,9 @@ MESD = Corpus(
     licence="CC BY 4.0",
     citation="Duville, Alonso-Valerdi & Ibarra 2022, doi:10.17632/cy34mh68j9.5",
     homepage="https://doi.org/10.17632/cy34mh68j9.5",
-    source=Source("https://data.mendeley.com/public-api/zip/cy34mh68j9/download/5", megabytes=100),
+    source=Source(
+        (Route("https://data.mendeley.com/public-api/zip/cy34mh68j9/download/5"),), megabytes=100
+    ),
     shareable=True,
     languages=("es",),
 )

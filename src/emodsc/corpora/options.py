@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.pattern import compile_pattern
+from emodsc.corpora.source import Route
 from emodsc.settings import Name, Settings, Several, Text
 
 
@@ -34,8 +35,8 @@ class CorpusOptions(Settings):
             source = replace(source, terms=None if accepted else source.terms)
             source = replace(source, md5=self.md5.lower() if self.md5 else source.md5)
             if self.mirror:
-                # The owners' credentials are not for a mirror.
-                source = replace(source, url=self.mirror, login=None)
+                # Nothing then goes to the owners, and their credentials are not for a mirror.
+                source = replace(source, routes=(Route(self.mirror),))
         return replace(corpus, languages=self.languages or corpus.languages, source=source)
 
 

@@ -4,10 +4,11 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
-from emodsc.corpora.source import Login, Source
+from emodsc.corpora.source import Login, Route, Source
 
 _LABELS = dict(zip(("a", "d", "f", "h", "n", "sa", "su"), EMOTIONS, strict=True))
 _NAME = re.compile(rf"(dc|je|jk|kl)_({'|'.join(_LABELS)})(\d\d)")
+_LOGIN = Login("SAVEE_USERNAME", "SAVEE_PASSWORD")
 
 
 def parse(path: PurePath) -> ClipLabel | None:
@@ -32,11 +33,13 @@ SAVEE = Corpus(
     files=480,
     licence="research only, after registration",
     citation="Haq & Jackson 2010",
-    homepage="http://kahlan.eps.surrey.ac.uk/savee/",
+    homepage="https://cvssp.org/savee/",
     source=Source(
-        "http://kahlan.eps.surrey.ac.uk/savee/Data/Zip/AudioData.zip",
+        (
+            Route("https://cvssp.org/savee/Data/Zip/AudioData.zip", _LOGIN),
+            Route("http://kahlan.eps.surrey.ac.uk/savee/Data/Zip/AudioData.zip", _LOGIN),
+        ),
         megabytes=150,
         terms="Register",
-        login=Login("SAVEE_USERNAME", "SAVEE_PASSWORD"),
     ),
 )

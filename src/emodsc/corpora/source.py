@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import quote
 
 
 class Login(NamedTuple):
@@ -12,7 +13,7 @@ class Login(NamedTuple):
     password: str
     token: str | None = None
     optional: bool = False
-    """The site may serve without one. If it refuses, the run goes on without the corpus."""
+    """The site may serve without one. If it refuses, the run may go on without the corpus."""
 
 
 class Batch(NamedTuple):
@@ -22,25 +23,48 @@ class Batch(NamedTuple):
     checksum: str
 
 
+class Route(NamedTuple):
+    """One place that serves a corpus."""
+
+    url: str
+    """An archive; with the source's `batches`, a folder; with `dataverse_doi`, the server."""
+    login: Login | None = None
+    sha256: str | None = None
+    """Of an archive that is packed differently from the other routes'."""
+    dataverse_doi: str | None = None
+    """The data set to list, and to fetch file by file under the listed MD5s."""
+
+
 @dataclass(frozen=True)
 class Source:
-    url: str
-    """An archive; with `batches`, the folder of the single files."""
+    routes: tuple[Route, ...]
+    """Tried in turn."""
     megabytes: int
     """Roughly, to tell the user beforehand."""
     md5: str | None = None
     batches: Callable[[], list[Batch]] | None = None
     terms: str | None = None
     """What the owners ask of a user first."""
-    login: Login | None = None
-    drive: bool = False
-    """Google Drive puts a page to confirm before a large file."""
+
+    @property
+    def login(self) -> Login | None:
+        return next((route.login for route in self.routes if route.login), None)
 
 
 def zenodo(record: int, file: str, megabytes: int, md5: str | None = None) -> Source:
-    return Source(f"https://zenodo.org/records/{record}/files/{file}?download=1", megabytes, md5)
+    routes = (
+        Route(f"https://zenodo.org/records/{record}/files/{file}?download=1"),
+        Route(f"https://zenodo.org/api/records/{record}/files/{file}/content"),
+    )
+    return Source(routes, megabytes, md5)
 
 
 def drive(file_id: str, megabytes: int, terms: str) -> Source:
-    url = f"https://drive.google.com/uc?id={file_id}"
-    return Source(url, megabytes, terms=terms, drive=True)
+    # Without `confirm`, a large file is behind a page that warns of viruses.
+    url = f"https://drive.usercontent.google.com/download?id={file_id}&export=download&confirm=t"
+    return Source((Route(url),), megabytes, terms=terms)
+
+
+def github_lfs(repository: str, commit: str, path: str) -> str:
+    """Return the address of Git LFS content. GitHub's raw address gives only a pointer to it."""
+    return f"https://media.githubusercontent.com/media/{repository}/{commit}/{quote(path)}"

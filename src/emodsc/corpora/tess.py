@@ -4,8 +4,9 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Source
+from emodsc.corpora.source import Route, Source
 
+_BOREALIS, _DOI = "https://borealisdata.ca", "doi:10.5683/SP2/E8H2MF"
 # One of OAF's files begins `OA_`.
 _NAME = re.compile(r"([oy]a)f?_([a-z]+)_(angry|disgust|fear|happy|neutral|sad|ps)")
 
@@ -33,8 +34,11 @@ TESS = Corpus(
     citation="Pichora-Fuller & Dupuis 2020, doi:10.5683/SP2/E8H2MF",
     homepage="https://doi.org/10.5683/SP2/E8H2MF",
     source=Source(
-        "https://borealisdata.ca/api/access/dataset/:persistentId/"
-        "?persistentId=doi:10.5683/SP2/E8H2MF",
+        (
+            Route(f"{_BOREALIS}/api/access/dataset/:persistentId/?persistentId={_DOI}"),
+            # Dataverse packs that archive on request, and leaves out what is over its limit.
+            Route(_BOREALIS, dataverse_doi=_DOI),
+        ),
         megabytes=280,
     ),
     shareable=True,

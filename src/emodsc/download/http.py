@@ -2,10 +2,12 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Callable, Generator
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -19,9 +21,11 @@ log = logging.getLogger(__name__)
 ATTEMPTS = 6
 """In a row, with nothing gained."""
 FIRST_WAIT_S = 1.0
+RATE_LIMIT_WAIT_S = 60
+"""After a 429 that names no time. Sites count requests by the minute."""
 MAX_WAIT_S = 3600
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
-_PAGE_BYTES = 10**6
+_PAGE_BYTES = 10**5
 
 
 class DownloadFailed(EmodscError):
@@ -33,7 +37,7 @@ class Refused(DownloadFailed):
 
 
 class WebPage(DownloadFailed):
-    text = ""
+    """The server sends a page, such as a form to sign in, in place of the file."""
 
 
 class _TryAgain(Exception):
@@ -70,8 +74,12 @@ def client(login: Login | None) -> httpx.Client:
     """httpx drops the credentials when a redirect leaves the site."""
     return httpx.Client(
         auth=authorisation(login),
-        # Byte ranges count the encoded bytes.
-        headers={"Accept-Encoding": "identity"},
+        headers={
+            # Byte ranges count the encoded bytes.
+            "Accept-Encoding": "identity",
+            # Zenodo refuses the names of general libraries.
+            "User-Agent": f"emodsc/{version('emodsc')} (speech emotion corpus downloader)",
+        },
         follow_redirects=True,
         timeout=httpx.Timeout(120, connect=30),
     )
@@ -134,20 +142,23 @@ def _require_file(response: httpx.Response) -> None:
     # Only the host is named: a redirect's address may be signed.
     host, status = response.url.host, response.status_code
     if status in _PASSING:
-        raise _TryAgain(f"answers {status}", _asked_wait_s(response.headers.get("Retry-After", "")))
+        unasked_s = RATE_LIMIT_WAIT_S if status == httpx.codes.TOO_MANY_REQUESTS else 0
+        wait_s = _asked_wait_s(response.headers.get("Retry-After", ""), unasked_s)
+        raise _TryAgain(f"answers {status}", wait_s)
     if not response.is_success:
         kind = Refused if status in (401, 403) else DownloadFailed
         raise kind(f"{host} answers {status} {httpx.codes.get_reason_phrase(status)}.")
     if response.headers.get("Content-Type", "").startswith("text/html"):
-        page = WebPage(f"{host} answers with a web page, not the file.")
-        page.text = next(response.iter_text(_PAGE_BYTES), "")
-        raise page
+        # The title often has the cause: "Google Drive - Quota exceeded".
+        title = re.search(r"<title>([^<]{1,200})<", next(response.iter_text(_PAGE_BYTES), ""))
+        quoted = f": {title[1].strip()!r}" if title else ""
+        raise WebPage(f"{host} answers with a web page, not the file{quoted}.")
 
 
-def _asked_wait_s(header: str) -> float:
+def _asked_wait_s(header: str, otherwise: float) -> float:
     if header.isdecimal():
         return float(header)
     try:
         return (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
     except (ValueError, TypeError):
-        return 0
+        return otherwise

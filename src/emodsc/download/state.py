@@ -32,7 +32,9 @@ def waiting_for(workspace: Workspace, corpus: Corpus) -> str | None:
     login = corpus.source.login
     if login and refusal_mark(corpus).exists():
         given = any(os.environ.get(name) for name in (login.token, login.user) if name)
-        return None if given else f"The site wants a login. {login_advice(corpus)} {own_copy}"
+        again = f"Or try again with `emodsc download {corpus.name}`."
+        step = f"The site wants a login. {login_advice(corpus)} {again} {own_copy}"
+        return None if given else step
     return None
 
 
