@@ -38,6 +38,8 @@ bench: setup
 	$(BIN)/python benchmarks/scale.py
 
 # Pins what .venv holds. CUDA's packages are left to torch, which pins its own on each platform.
+# Lines with a marker are for other versions of Python, and stay.
 lock:
-	$(BIN)/pip freeze --all --exclude-editable | sed 's/+.*//' \
-		| grep -viE '^(nvidia|cuda|triton|pip=)' > requirements.lock
+	{ $(BIN)/pip freeze --all --exclude-editable | sed 's/+.*//' \
+		| grep -viE '^(nvidia|cuda|triton|pip=)'; grep ';' requirements.lock; } > .venv/lock
+	mv .venv/lock requirements.lock

@@ -1,5 +1,6 @@
 """Speech emotion recognition, from corpus files to scores on unseen speakers."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from emodsc.features.extract import extract
     from emodsc.inference.model import load_model
     from emodsc.store.load import load_features
+
+# Each library reads its variable once, as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = ["EmodscError", "extract", "load_features", "load_model", "parse_clip"]
 
