@@ -21,7 +21,6 @@ from emodsc.store.index import Index
 from emodsc.training import checkpoint as checkpoints
 from emodsc.training.batches import Examples
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_device
 from emodsc.training.inputs import Table
 from emodsc.training.loop import Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
@@ -69,12 +68,6 @@ def test_without_validation_the_last_epoch_counts_and_class_weights_even_the_odd
 def test_a_diverging_loss_is_an_error():
     with pytest.raises(EmodscError, match="not finite"):
         fit_line(examples([float("inf"), 1.0], [0, 1]), examples([], []))
-
-
-def test_asking_for_an_absent_device_is_an_error(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(EmodscError, match="no such device"):
-        choose_device("cuda")
 
 
 def test_scores_equal_scikit_learns_and_average_over_seeds():

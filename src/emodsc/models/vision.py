@@ -1,9 +1,12 @@
 """VGG-16 and ResNet50 up to their last layer, untrained."""
 
+import torch
 from torch import Tensor, nn
 
 from emodsc.models.dropout import Dropout
 from emodsc.models.mel_network import Branch
+
+_POOLED = 7
 
 
 def vgg16() -> Branch:
@@ -14,8 +17,8 @@ def vgg16() -> Branch:
             layers += [_conv(channels, filters, 3, bias=True), nn.ReLU(inplace=True)]
             channels = filters
         layers.append(nn.MaxPool2d(2))
-    layers += [nn.AdaptiveAvgPool2d(7), nn.Flatten()]
-    for width in (512 * 7 * 7, 4096):
+    layers += [AveragePool(), nn.Flatten()]
+    for width in (512 * _POOLED**2, 4096):
         layers += [nn.Linear(width, 4096), nn.ReLU(), Dropout(0.5)]
     return Branch(*layers, width=4096)
 
@@ -28,6 +31,19 @@ def resnet50() -> Branch:
             layers.append(_Bottleneck(channels, width, 1 if place else stride))
             channels = 4 * width
     return Branch(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), width=channels)
+
+
+class AveragePool(nn.Module):
+    """As matrix products, since the gradient of torch's own is not repeatable on a GPU."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if not self.training:
+            return nn.functional.adaptive_avg_pool2d(maps, _POOLED)
+        rows, columns = (
+            nn.functional.adaptive_avg_pool1d(torch.eye(size, device=maps.device), _POOLED)
+            for size in maps.shape[2:]
+        )
+        return rows.T @ maps @ columns
 
 
 class _ThreeChannels(nn.Module):

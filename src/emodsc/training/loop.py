@@ -17,7 +17,7 @@ from emodsc.hashing import rank
 from emodsc.models.standardise import moments
 from emodsc.training.batches import Batch, Examples, Passes, loaded
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import mixed_precision
+from emodsc.training.device import choose_precision, keep_recurrence_in_float32, repeatable
 from emodsc.training.settings import Training
 
 log = logging.getLogger(__name__)
@@ -41,6 +41,8 @@ class Fitted:
     """What a solved model chose for itself."""
     validation_weights: dict[str, Tensor] = field(default_factory=dict)
     """If `weights` have learnt from the validation clips, those from before."""
+    device: str = "cpu"
+    precision: str = "float32"
 
     def best(self, measure: str) -> Epoch:
         return max(self.history, key=partial(score, measure=measure))
@@ -61,6 +63,9 @@ class Trainer:
         self, network: nn.Module, settings: Training, device: torch.device, weights: Tensor | None
     ) -> None:
         self.network, self.settings, self.device = network.to(device), settings, device
+        self.precision = choose_precision(device, settings.precision)
+        if self.precision != "float32":
+            keep_recurrence_in_float32(network, device)
         self._loss = nn.CrossEntropyLoss(weights, label_smoothing=settings.label_smoothing).to(
             device
         )
@@ -84,8 +89,23 @@ class Trainer:
         checkpoint: Checkpoint,
         after_epoch: Callable[[Epoch], None],
     ) -> Fitted:
+        with repeatable(self.device):
+            return self._fit(train, validation, seed, checkpoint, after_epoch)
+
+    def _fit(
+        self,
+        train: Examples,
+        validation: Examples,
+        seed: int,
+        checkpoint: Checkpoint,
+        after_epoch: Callable[[Epoch], None],
+    ) -> Fitted:
         state = checkpoint.load()
+        # `auto` means another precision on another card, and one run must not mix the two.
+        if state.get("precision") != self.precision:
+            state = {}
         fitted = Fitted(state.get("weights", {}), state.get("history", []))
+        fitted.device, fitted.precision = self.device.type, self.precision
         if self._is_done(fitted):
             return fitted
         passes = partial(Passes, train, self.settings.batch_size, seed, self.device)
@@ -136,7 +156,7 @@ class Trainer:
         return total.item() / len(train)
 
     def step(self, batch: Batch, labels: Tensor) -> Tensor:
-        with mixed_precision(self.device, self.settings.precision):
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             loss: Tensor = self._loss(self.network(*batch), labels)
         self._optimiser.zero_grad()
         loss.backward()
@@ -167,8 +187,9 @@ def predict(network: nn.Module, examples: Examples, size: int, device: torch.dev
     """Return logits on the CPU, shape (examples, classes), computed in float32."""
     network.eval()
     plan = examples.plan(size)
-    logits = torch.cat([network(*batch) for batch in loaded(plan, examples.take, device)]).cpu()
-    return logits[np.concatenate(plan).argsort()]
+    with repeatable(device):
+        logits = torch.cat([network(*batch) for batch in loaded(plan, examples.take, device)])
+    return logits.cpu()[np.concatenate(plan).argsort()]
 
 
 def inverse_frequencies(labels: Tensor, classes: int) -> Tensor:

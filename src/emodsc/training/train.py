@@ -49,6 +49,7 @@ def train_experiment(
             "shapes": shapes,
         }
         run |= {"parameters": fitted.parameters, "temperature": fitted.temperature}
+        run |= {"device": fitted.device, "precision": fitted.precision}
         if fitted.chosen:
             run["chosen"] = fitted.chosen
         if fitted.validation_weights:

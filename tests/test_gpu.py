@@ -1,0 +1,74 @@
+"""Training and predicting on an NVIDIA GPU. Without one, these skip."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from builders import params_for, run_to_results
+from test_networks import TRAINED, batch_for, build, small
+
+from emodsc import load_model
+from emodsc.corpora.voices import generate
+from emodsc.models.frames import Frames
+from emodsc.training.batches import Examples
+from emodsc.training.checkpoint import Checkpoint
+from emodsc.training.device import choose_device
+from emodsc.training.inputs import Series, Table
+from emodsc.training.loop import Trainer, predict
+from emodsc.training.settings import Training
+
+CPU, GPU = torch.device("cpu"), choose_device("auto")
+pytestmark = pytest.mark.skipif(GPU == CPU, reason="torch can use no NVIDIA GPU here")
+
+
+def rows_for(name, held_on=None):
+    torch.manual_seed(0)
+    inputs = [
+        Series([each.clip(place).numpy() for place in range(6)], None, 0)
+        if isinstance(each, Frames)
+        else Table(each)
+        for each in batch_for(name, [70, 90, 40, 131, 80, 100])
+    ]
+    inputs = [each.held_on(held_on) if held_on else each for each in inputs]
+    return Examples(inputs, np.arange(6), torch.arange(6) % 3)
+
+
+@pytest.mark.filterwarnings("error:.*deterministic")
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+@pytest.mark.parametrize("name", TRAINED)
+def test_training_twice_gives_the_same_weights(name, precision, tmp_path):
+    settings = Training(epochs=2, batch_size=3, learning_rate=1e-4, precision=precision)
+    rows, found = rows_for(name, GPU), []
+    for attempt in ("first", "second"):
+        trainer = Trainer(build(name, 3, small(name)), settings, GPU, None)
+        found += [trainer.fit(rows, rows, 0, Checkpoint(tmp_path, attempt), lambda epoch: None)]
+    assert found[0].history == found[1].history
+    torch.testing.assert_close(found[0].weights, found[1].weights, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_the_gpu_gives_the_cpus_logits(name):
+    network, rows = build(name, 3, small(name)), rows_for(name)
+    expected = predict(network, rows, 3, CPU)
+    assert (predict(network.to(GPU), rows, 3, GPU) - expected).norm() < 1e-3 * expected.norm()
+
+
+def test_cudnns_lstm_stays_in_float32():
+    layer = torch.nn.LSTM(4, 3)
+    Trainer(layer, Training(precision="bfloat16"), GPU, None)
+    with torch.autocast(GPU.type, torch.bfloat16):
+        assert layer(torch.randn(9, 1, 4, device=GPU).bfloat16())[0].dtype == torch.float32
+
+
+def test_a_model_from_the_gpu_says_so_and_answers_alike_on_the_cpu(workspace):
+    generate(workspace.raw / "synthetic", speakers=4, takes=1)
+    run_to_results(workspace, params_for(experiment={"train": {"epochs": 2}}))
+    folder, clips = workspace.model("one"), sorted(workspace.raw.rglob("*.wav"))[:1]
+    (run,) = json.loads((folder / "model.json").read_text())["runs"]
+    precision = "bfloat16" if torch.cuda.is_bf16_supported(False) else "float32"
+    assert (run["device"], run["precision"]) == ("cuda", precision)
+    (ours,), (theirs,) = (
+        load_model(folder, device=device).predict_files(clips) for device in ("auto", "cpu")
+    )
+    assert ours.probabilities == pytest.approx(theirs.probabilities, abs=1e-4)
