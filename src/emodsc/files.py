@@ -13,6 +13,27 @@ from typing import Any
 
 from emodsc.errors import EmodscError
 
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """polars and safetensors keep only the system's words, and torch only in an earlier error."""
+    try:
+        yield
+    except EmodscError:
+        raise
+    except Exception as error:
+        text = f"{error} {error.__context__}"
+        if not (reason := next((each for each in _NO_ROOM if each in text), None)):
+            raise
+        real = folder.resolve()
+        disk = next(each for each in (real, *real.parents) if os.path.ismount(each))
+        raise EmodscError(
+            f"Cannot write in {folder}, on the disk at {disk}: {reason}. Finished work is kept: "
+            "make room, perhaps with `emodsc cache prune`, and run again."
+        ) from None
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -20,23 +41,17 @@ def replacing(path: Path) -> Iterator[Path]:
 
     Outputs are hard links into DVC's cache, so writing one in place would corrupt that too.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        yield temporary
-        temporary.replace(path)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise EmodscError(
-            f"Cannot write in {path.parent}: {error.strerror}. Finished work is kept: "
-            "make room, perhaps with `emodsc cache prune`, and run again."
-        ) from None
+        with naming_a_full_disk(path.parent):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            temporary.replace(path)
     finally:
         if temporary.is_dir():
             shutil.rmtree(temporary)
-        else:
-            temporary.unlink(missing_ok=True)
+        elif os.path.lexists(temporary):
+            temporary.unlink()
 
 
 def link(source: Path, target: Path) -> None:

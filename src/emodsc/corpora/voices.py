@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
+from emodsc.audio.write import write_audio
 from emodsc.corpora.synthetic import SPEAKERS, TAKES
 from emodsc.hashing import rank
 
@@ -44,7 +44,7 @@ def generate(folder: Path, *, speakers: int = SPEAKERS, takes: int = TAKES) -> N
             for take in range(1, takes + 1):
                 name = f"synthetic_{speaker}_{emotion}_{take}.wav"
                 samples = _utter(manner, pitch_hz, np.random.default_rng(rank(name)))
-                soundfile.write(folder / name, samples, SAMPLE_RATE)
+                write_audio(folder / name, samples, SAMPLE_RATE)
 
 
 def _utter(manner: _Manner, pitch_hz: float, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import soundfile
-
 from emodsc.audio.trim import Trim
+from emodsc.audio.write import write_audio
 from emodsc.store.rows import Clip, Views
 
 
@@ -20,7 +19,6 @@ def write_clips(clips: list[Exported], trim: Trim) -> list[int]:
     lengths = []
     for clip, target, rate in clips:
         samples = Views.read(clip, trim).get(rate)[0].samples
-        with target.open("wb") as file:
-            soundfile.write(file, samples.clip(-1, 1), rate, "PCM_24", format="FLAC")
+        write_audio(target, samples.clip(-1, 1), rate, "PCM_24")
         lengths.append(len(samples))
     return lengths

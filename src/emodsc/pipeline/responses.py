@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from emodsc.audio.read import UnusableAudio, read_audio
+from emodsc.audio.write import write_audio
 from emodsc.augment.base import Transform
 from emodsc.augment.rir import Rir
 from emodsc.corpora.echothief import ECHOTHIEF
 from emodsc.corpora.find import AudioFile, find_audio, walk
 from emodsc.errors import EmodscError
-from emodsc.files import file_digest, replacing
+from emodsc.files import file_digest, naming_a_full_disk, replacing
 from emodsc.workspace import Workspace, response_folder
 
 SYNTHETIC = "synthetic"
@@ -35,7 +35,7 @@ class Responses:
         if folder == ECHOTHIEF.name:
             return dict(map(_stored, find_audio(self._workspace, ECHOTHIEF)))
         if folder == SYNTHETIC:
-            with tempfile.TemporaryDirectory() as temporary:
+            with tempfile.TemporaryDirectory() as temporary, naming_a_full_disk(Path(temporary)):
                 _generate(Path(temporary))
                 return dict(map(_stored, walk(Path(temporary), folder)))
         path = self._workspace.user_file(folder)
@@ -67,4 +67,4 @@ def _generate(folder: Path) -> None:
         decay = np.logspace(0, -3, milliseconds * _RATE // 1000)
         response = 0.05 * decay * np.random.default_rng(milliseconds).standard_normal(len(decay))
         response[0] = 0.9
-        soundfile.write(folder / f"synthetic_{milliseconds}ms.wav", response, _RATE)
+        write_audio(folder / f"synthetic_{milliseconds}ms.wav", response, _RATE)
