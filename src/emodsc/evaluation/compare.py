@@ -1,6 +1,7 @@
 """`emodsc compare`: what changed between two results, and whether that is more than noise."""
 
 import json
+import logging
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ import polars as pl
 from emodsc.config.yaml_file import parse_yaml
 from emodsc.errors import EmodscError, require_version, suggest
 from emodsc.evaluation.intervals import MIN_SPEAKERS, Measure, Tally, paired_margin
+
+log = logging.getLogger(__name__)
 
 WORKSPACE = "workspace"
 SCORE_HEADER = ("Experiment", "Test score", "A", "B", "Change", "Low", "High", "Verdict")
@@ -29,6 +32,7 @@ class _Side:
 
     def __init__(self, root: Path, given: str) -> None:
         self._root = root
+        self.unscored: list[str] = []
         self.revision, _, self.experiment = given.partition(":")
         self._commit = None if self.revision in ("", WORKSPACE) else self._resolve(self.revision)
         if self._commit == "":
@@ -65,12 +69,23 @@ class _Side:
     def result(self, name: str) -> tuple[dict[str, Any], Tally] | None:
         files = [self.read(f"reports/{name}/{each}.json") for each in ("metrics", "test/confusion")]
         if not (files[0] and files[1]):
+            self.unscored.append(name)
             return None
         metrics = json.loads(files[0])
         what = f"reports/{name}/metrics.json of {self.revision or WORKSPACE}"
         require_version(what, metrics.get("version"), 1, rebuild="run `dvc repro` there")
         pairs = pl.DataFrame(json.loads(files[1]), infer_schema_length=None)
         return metrics, Tally.of(pairs.rename({"actual": "label"}))
+
+    def advice(self) -> str:
+        folders = ", ".join(f"reports/{name}" for name in self.unscored)
+        if not self._commit:
+            return f"The workspace has no scores in {folders}. Run `dvc repro`."
+        return (
+            f"{self.revision} has no scores committed in {folders}: the `git add` that DVC "
+            "suggests leaves them out. On that branch, run `dvc repro`, `git add reports` and "
+            "`git commit`."
+        )
 
     def settings(self, name: str) -> dict[str, str]:
         experiment = self.params["experiments"][name]
@@ -100,7 +115,8 @@ def compare(root: Path, first: str, second: str) -> Comparison:
     for one, other in pairs:
         if one not in a.experiments or other not in b.experiments:
             continue
-        if not ((old := a.result(one)) and (new := b.result(other))):
+        old, new = a.result(one), b.result(other)
+        if not (old and new):
             continue
         name, before, after = (
             one if one == other else f"{one} / {other}",
@@ -113,11 +129,15 @@ def compare(root: Path, first: str, second: str) -> Comparison:
                     (name, key, before.get(key, "default"), after.get(key, "default"))
                 )
         comparison.scores.extend((name, *row) for row in _scores(*old, *new))
+    advice = "\n".join(dict.fromkeys(side.advice() for side in (a, b) if side.unscored))
     if not comparison.scores:
         raise EmodscError(
-            f"{first} and {second} have no scored experiment in common. "
-            "Run `dvc repro` on each and commit reports/."
+            advice
+            or f"{first} and {second} have no experiment in common. Name one on each side, "
+            "as REV:EXPERIMENT."
         )
+    if advice:
+        log.warning("%s", advice)
     return comparison
 
 
