@@ -2,10 +2,10 @@
 
 from prefect import flow
 
-from emodsc.config.params import load_params
 from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.download.state import included
+from emodsc.pipeline.stage import running
 from emodsc.workspace import Workspace
 from emodsc_flows.pool import run_tasks
 
@@ -13,6 +13,6 @@ from emodsc_flows.pool import run_tasks
 @flow(name="catalog", persist_result=False)
 def catalog_flow() -> None:
     workspace = Workspace()
-    params = load_params(workspace.params)
-    corpora = included(workspace, params.used_corpora())
-    write_catalog(workspace.catalog, make_catalog(workspace, corpora, params.trim, run_tasks))
+    with running(workspace, "catalog") as params:
+        corpora = included(workspace, params.used_corpora())
+        write_catalog(workspace.catalog, make_catalog(workspace, corpora, params.trim, run_tasks))

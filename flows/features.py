@@ -5,8 +5,8 @@ from functools import partial
 
 from prefect import flow
 
-from emodsc.config.params import load_params
 from emodsc.pipeline.features import build_features
+from emodsc.pipeline.stage import running
 from emodsc.workspace import Workspace
 from emodsc_flows.cluster import run_on_dask
 from emodsc_flows.pool import run_tasks
@@ -18,4 +18,5 @@ def features_flow() -> None:
     # Not in params.yaml, since it changes no result and must make nothing stale.
     address = os.environ.get("EMODSC_DASK_ADDRESS")
     run = partial(run_on_dask, address) if address else run_tasks
-    build_features(workspace, load_params(workspace.params), run)
+    with running(workspace, "features") as params:
+        build_features(workspace, params, run)

@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+from dvc.utils.hydra import apply_overrides
 
 from emodsc import EmodscError
 from emodsc.config.params import check_params, load_params
@@ -56,10 +57,25 @@ def test_a_change_inside_a_short_form_keeps_it():
     }
 
 
+def test_dvc_sets_a_models_settings_in_the_long_form_and_the_short_form_is_explained(tmp_path):
+    (path := tmp_path / "params.yaml").write_text(
+        with_changes(preset_text("demo"), ["experiments.svm={dataset: main, model: svm}"])
+    )
+    short = path.read_text()
+    apply_overrides(path, ["+experiments.svm.model.costs=[100]"])
+    with pytest.raises(EmodscError, match="experiments.svm.model: .* erases it .*{model: svm, "):
+        load_params(path)
+    path.write_text(short)
+    for change, costs in (("model={model: svm, costs: [100]}", 100), ("model.costs=[10]", 10)):
+        apply_overrides(path, [f"experiments.svm.{change}"])
+        model = load_params(path).experiment("svm").describe()["model"]
+        assert (model["model"], model["costs"]) == ("svm", [costs])
+
+
 def test_a_rate_as_dvc_writes_it_is_a_number_and_leaves_the_plan_alone():
-    params = changed("experiments.fused.train.learning_rate=1e-06")
+    params = changed("experiments.fused.train.learning_rate=1e-06", preset="demo")
     assert params.experiment("fused").train.learning_rate == 1e-6
-    assert make_plan(Workspace(), params) == make_plan(Workspace(), changed())
+    assert make_plan(Workspace(), params) == make_plan(Workspace(), changed(preset="demo"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

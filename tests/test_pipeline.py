@@ -105,13 +105,20 @@ def test_dvc_experiments_run_from_the_queue_and_show(built):
     assert "2e-06" in built.run("emodsc", "compare", "workspace", "tiny")
 
 
+def pulled_clone(built, folder):
+    """Return the start of a command that runs in the clone."""
+    remote = ["remote", "add", "--local", "--force", "--default", "shared", f"{folder}-remote"]
+    inside = ["env", "-C", str(folder), f"EMODSC_STORE={folder}-store"]
+    built.run("dvc", *remote)
+    built.run("dvc", "push")
+    built.run("git", "clone", ".", str(folder))
+    built.run(*inside, "dvc", *remote)
+    built.run(*inside, "dvc", "pull")
+    return inside
+
+
 def test_a_clone_without_the_corpus_pulls_features_and_a_model_that_works(built, tmp_path):
-    built.run("dvc", "remote", "add", "--local", "shared", str(tmp_path / "remote"))
-    built.run("dvc", "push", "--remote=shared")
-    built.run("git", "clone", ".", str(tmp_path / "clone"))
-    clone = ["env", "-C", str(tmp_path / "clone"), f"EMODSC_STORE={tmp_path / 'store'}"]
-    built.run(*clone, "dvc", "remote", "add", "--default", "shared", str(tmp_path / "remote"))
-    built.run(*clone, "dvc", "pull")
+    clone = pulled_clone(built, tmp_path / "clone")
     stored = pl.read_parquet(built.root / "reports/cnn1d/predictions.parquet").row(0, named=True)
     clip = str(built.root / f"data/raw/{stored['clip_id']}.wav")
     (found,) = json.loads(built.run(*clone, "emodsc", "predict", "models/cnn1d", clip, "--json"))
@@ -119,6 +126,25 @@ def test_a_clone_without_the_corpus_pulls_features_and_a_model_that_works(built,
     built.run(*clone, "dvc", "repro", "--single-item", "--force", "train@cnn1d")
     weights = "models/cnn1d/fold0-seed0.safetensors"
     assert (tmp_path / "clone" / weights).read_bytes() == (built.root / weights).read_bytes()
+
+
+def test_a_clone_whose_run_fails_for_want_of_audio_keeps_its_model_and_still_trains(
+    built, tmp_path
+):
+    clone = tmp_path / "clone"
+    inside = pulled_clone(built, clone)
+    params, model = clone / "params.yaml", clone / "models/cnn1d/model.json"
+    text, pulled = params.read_text(), model.read_bytes()
+    single = [*inside, "dvc", "repro", "--single-item", "train@cnn1d", "evaluate@cnn1d"]
+    params.write_text(text.replace("[synthetic]", "[savee]"))
+    assert "no corpus at hand" in built.run(*inside, "dvc", "repro", fails=True)
+    params.write_text(text.replace("[noise, pitch]", "[]"))
+    assert "`experiments.cnn1d.augment` has changed" in built.run(*single, fails=True)
+    assert model.read_bytes() == pulled
+    params.write_text(text.replace("epochs: 3", "epochs: 1"))
+    assert stages_run(built.run(*single)) == ["train@cnn1d", "evaluate@cnn1d"]
+    assert json.loads(model.read_bytes())["runs"][0]["train"]["epochs"] == 1
+    built.run(*inside, "dvc", "pull")
 
 
 def test_the_confusion_matrix_is_a_dvc_plot(built):

@@ -59,6 +59,10 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key `{key}`. {suggest(key, cls.model_fields)}")
         return given
 
+    def chosen(self, *without: str) -> dict[str, Any]:
+        """Return the values that are not defaults, to which a later release's keys add nothing."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=set(without))
+
 
 @contextmanager
 def explained(source: object, *place: str) -> Iterator[None]:

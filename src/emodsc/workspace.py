@@ -47,10 +47,6 @@ class Workspace:
         return self.root / "params.yaml"
 
     @property
-    def sources(self) -> Path:
-        return self.root / "data/sources"
-
-    @property
     def catalog(self) -> Path:
         return self.root / "data/catalog.parquet"
 
@@ -69,6 +65,9 @@ class Workspace:
     @property
     def results_page(self) -> Path:
         return self.root / "reports/index.html"
+
+    def source(self, stage: str, experiment: str = "") -> Path:
+        return (self.root / "data/sources" / stage / experiment).with_suffix(".json")
 
     def result(self, experiment: str) -> Path:
         return self.root / "data/results" / f"{experiment}.json"

@@ -56,6 +56,20 @@ def init(
 
 
 @app.command()
+def clean() -> None:
+    """Remove the models and reports of experiments that params.yaml no longer has."""
+    from emodsc.config.params import load_params
+    from emodsc.pipeline.clean import clean
+    from emodsc.workspace import Workspace
+
+    workspace = Workspace()
+    removed, kept = clean(workspace, load_params(workspace.params).experiments)
+    lines = [f"Removed {each}." for each in removed]
+    lines += [f"Kept {each}, for the files in it that dvc.lock does not name." for each in kept]
+    print("\n".join(lines) or "Nothing to remove.")
+
+
+@app.command()
 def ui(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 for any free one.")] = 4200,
 ) -> None:

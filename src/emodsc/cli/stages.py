@@ -1,6 +1,10 @@
 """The commands that dvc.yaml runs."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 
 import typer
@@ -8,7 +12,23 @@ import typer
 stage = typer.Typer(help="The stages of dvc.yaml. Run them through DVC.", no_args_is_help=True)
 
 
+@contextmanager
+def _keeping_outputs() -> Iterator[None]:
+    """DVC deletes a stage's outputs before it starts, so a failure would lose the last model."""
+    try:
+        yield
+    except BaseException:
+        if name := os.environ.get("DVC_STAGE"):
+            from emodsc.pipeline.lock import Lock
+
+            # The stage's own error is the one to show.
+            with suppress(Exception):
+                Lock(Path.cwd()).restore(name.rpartition(":")[2])
+        raise
+
+
 @stage.command()
+@_keeping_outputs()
 def sources() -> None:
     """Check params.yaml, download missing corpora, and digest the audio and the code."""
     from emodsc.config.params import load_params
@@ -20,81 +40,82 @@ def sources() -> None:
 
 
 @stage.command()
+@_keeping_outputs()
 def catalog() -> None:
     """Read and check every audio file."""
     run_flow("catalog")
 
 
 @stage.command()
+@_keeping_outputs()
 def dataset() -> None:
     """Label, split, balance and audit each data set."""
     run_flow("dataset")
 
 
 @stage.command()
+@_keeping_outputs()
 def plan() -> None:
     """List the features and views that the experiments need."""
-    from emodsc.config.params import load_params
     from emodsc.files import write_json
     from emodsc.pipeline.plan import make_plan
+    from emodsc.pipeline.stage import running
     from emodsc.workspace import Workspace
 
-    workspace = Workspace()
-    write_json(workspace.plan, make_plan(workspace, load_params(workspace.params)))
+    with running(workspace := Workspace(), "plan") as params:
+        write_json(workspace.plan, make_plan(workspace, params))
 
 
 @stage.command()
+@_keeping_outputs()
 def features() -> None:
     """Trim, augment and extract whatever the store lacks."""
     run_flow("features")
 
 
 @stage.command()
+@_keeping_outputs()
 def tune(experiment: str) -> None:
     """Search an experiment's settings, if it has a `tune` section."""
-    from emodsc.config.params import load_params
-    from emodsc.training.tuned import write_tuned
-    from emodsc.workspace import Workspace
-
-    workspace = Workspace()
-    if load_params(workspace.params).experiment(experiment).tune:
-        _run_experiment("emodsc.training.tune:tune_experiment", experiment)
-    else:
-        write_tuned(workspace.tuned(experiment), {})
+    _run_experiment("tune", "emodsc.training.tune:tune_experiment", experiment)
 
 
 @stage.command()
+@_keeping_outputs()
 def train(experiment: str) -> None:
     """Train an experiment's networks."""
-    _run_experiment("emodsc.training.train:train_experiment", experiment, credits=True)
+    _run_experiment("train", "emodsc.training.train:train_experiment", experiment)
 
 
 @stage.command()
+@_keeping_outputs()
 def evaluate(experiment: str) -> None:
     """Score an experiment on validation and test."""
-    _run_experiment("emodsc.evaluation.evaluate:evaluate_experiment", experiment)
+    _run_experiment("evaluate", "emodsc.evaluation.evaluate:evaluate_experiment", experiment)
 
 
 @stage.command()
+@_keeping_outputs()
 def card() -> None:
     """Write the data card."""
-    from emodsc.config.params import load_params
+    from emodsc.pipeline.stage import running
     from emodsc.report.card import write_card
     from emodsc.workspace import Workspace
 
-    workspace = Workspace()
-    write_card(workspace, load_params(workspace.params))
+    with running(workspace := Workspace(), "card") as params:
+        write_card(workspace, params)
 
 
 @stage.command()
+@_keeping_outputs()
 def report() -> None:
     """Write the results page."""
-    from emodsc.config.params import load_params
+    from emodsc.pipeline.stage import running
     from emodsc.report.results import write_report
     from emodsc.workspace import Workspace
 
-    workspace = Workspace()
-    write_report(workspace, list(load_params(workspace.params).experiments))
+    with running(workspace := Workspace(), "report") as params:
+        write_report(workspace, list(params.experiments))
 
 
 def run_flow(name: str, *arguments: object) -> None:
@@ -103,18 +124,24 @@ def run_flow(name: str, *arguments: object) -> None:
     api.run_flow(name, *arguments)
 
 
-def _run_experiment(function: str, name: str, *, credits: bool = False) -> None:
-    from emodsc.config.params import load_params
-    from emodsc.store.checksum import DamagedShard
-    from emodsc.store.upkeep import discard
+def _run_experiment(kind: str, function: str, name: str) -> None:
+    from emodsc.pipeline.stage import running
+    from emodsc.training.tuned import write_tuned
     from emodsc.workspace import Workspace
 
-    workspace = Workspace()
-    params = load_params(workspace.params)
-    experiment = params.experiment(name)
-    extra = [params.corpora_of(experiment)] if credits else []
-    try:
-        resolve_name(function)(workspace, name, experiment, *extra)
-    except DamagedShard as error:
-        discard(workspace, error.path)
-        raise
+    with running(workspace := Workspace(), kind, name) as params:
+        experiment = params.experiment(name)
+        if kind == "tune" and not experiment.tune:
+            write_tuned(workspace.tuned(name), {})
+            return
+        from emodsc.pipeline.upstream import require_current
+        from emodsc.store.checksum import DamagedShard
+        from emodsc.store.upkeep import discard
+
+        require_current(workspace, params, kind, name)
+        extra = [params.corpora_of(experiment)] if kind == "train" else []
+        try:
+            resolve_name(function)(workspace, name, experiment, *extra)
+        except DamagedShard as error:
+            discard(workspace, error.path)
+            raise

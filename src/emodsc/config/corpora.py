@@ -47,6 +47,11 @@ class CorpusSettings(Settings):
     def own_names(self) -> list[str]:
         return [name for name in self.corpora if name not in _BUILT_IN]
 
+    def clip_settings(self, name: str) -> dict[str, Any]:
+        """Return the options of a corpus that decide its clips and their labels."""
+        options = self.corpora.get(name, CorpusOptions())
+        return options.chosen("mirror", "md5", "licence", "citation", "shareable")
+
     def corpus(self, name: str) -> Corpus:
         options = self.corpora.get(name, CorpusOptions())
         if isinstance(options, OwnOptions):

@@ -16,6 +16,12 @@ _NOT_TUNED = {"seeds", "device", "monitor", "model"}
 
 
 def _create_model(given: Any) -> Model:
+    if isinstance(given, dict) and "model" not in given:
+        raise ValueError(
+            "the model's name is missing. `dvc exp run -S +...model.KEY=VALUE` erases it from "
+            "params.yaml. Write it back beside its settings, as in "
+            "`model: {model: svm, costs: [100]}`, and from then on `-S` keeps it."
+        )
     return MODELS.create(given if isinstance(given, dict) else {"model": given})
 
 
@@ -67,6 +73,11 @@ class Experiment(Settings):
 
     def describe(self) -> dict[str, Any]:
         return {"model": MODELS.describe(self.model), "train": self.train.model_dump(mode="json")}
+
+    def settings(self) -> dict[str, Any]:
+        """Return all but the features and views, which the experiment's index stands for."""
+        tune = self.tune and self.tune.model_dump(mode="json")
+        return {"dataset": self.dataset, **self.describe(), "tune": tune}
 
     def with_values(self, values: Mapping[str, Any]) -> "Experiment":
         """Apply values for keys of `tune.space`."""

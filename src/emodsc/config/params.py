@@ -20,6 +20,7 @@ from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.errors import EmodscError, require_version, suggest
 from emodsc.features.base import Feature
 from emodsc.files import replacing
+from emodsc.hashing import digest
 from emodsc.models.solved import SolvedModel
 from emodsc.registry import FEATURES, TRANSFORMS, Registry
 from emodsc.settings import Name, explained, require_known
@@ -125,6 +126,16 @@ class Params(CorpusSettings):
     def used_views(self) -> list[View]:
         views = {view.name: view for each in self.experiments.values() for view in self.views(each)}
         return list(views.values())
+
+    def input_settings(self, experiment: Experiment) -> dict[str, str]:
+        """Digest each section's say in an experiment's rows, whatever the code and the files."""
+        features = [(FEATURES.name(f), f.chosen()) for f in map(self.feature, experiment.inputs)]
+        views = {
+            view.name: [(TRANSFORMS.name(s), s.chosen()) for s in (*view.steps, view.mask) if s]
+            for view in self.views(experiment)
+        }
+        sections = {"trim": self.trim.chosen(), "features": features, "augmentations": views}
+        return {section: digest(values) for section, values in sections.items()}
 
     def experiment(self, name: str) -> Experiment:
         if name not in self.experiments:

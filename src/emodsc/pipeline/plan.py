@@ -25,6 +25,7 @@ def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
             inputs.append({"name": feature, "recipes": [recipe.key for recipe in own]})
         experiments[name] = {
             "dataset": experiment.dataset,
+            "settings": params.input_settings(experiment),
             "inputs": inputs,
             "views": {
                 view.name: {"stored": view.stored, "mask": view.mask and view.mask.model_dump()}

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from emodsc.augment.rir import Rir
 from emodsc.code_digest import code_digest
+from emodsc.config.experiment import Experiment
 from emodsc.config.params import Params
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.echothief import ECHOTHIEF
@@ -34,39 +36,75 @@ def write_sources(
         _require_corpora(workspace, params)
         download([corpus.name for corpus in missing])
     _require_corpora(workspace, params)
-    corpora = _gather(workspace, asked)
-    tables = sorted({each.balance.clips for each in params.datasets.values() if each.balance.clips})
-    digests: dict[str, dict[str, Any]] = {
-        "catalog": {
-            "code": code_digest("emodsc.dataset.cataloguing", "emodsc.config.corpora"),
-            "trim": params.trim.model_dump(mode="json"),
-            "audio": {corpus.name: _audio_digest(workspace, corpus) for corpus in corpora},
-        },
-        "card": {
-            "code": code_digest("emodsc.report.card"),
-            "credits": digest([(each.licence, each.citation, each.shareable) for each in corpora]),
-        },
-        "dataset": {
-            "code": code_digest("emodsc.dataset.build"),
-            "files": {table: file_digest(workspace.user_file(table)) for table in tables},
-        },
-        "plan": {"plan": digest(make_plan(workspace, params))},
-        "report": {"code": code_digest("emodsc.report.results")},
-        "features": {"code": code_digest("emodsc.pipeline.features")},
-    }
-    for name, experiment in params.experiments.items():
-        model = type(experiment.model).__module__
-        tuning = experiment.tune and code_digest("emodsc.training.tune", model)
-        digests[f"tune/{name}"] = {"code": tuning}
-        digests[f"train/{name}"] = {
-            "code": code_digest("emodsc.training.train", model),
-            "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
-        }
-        digests[f"evaluate/{name}"] = {"code": code_digest("emodsc.evaluation.evaluate", model)}
+    _gather(workspace, asked)
+    stages = [(kind, "") for kind in ("catalog", "card", "dataset", "plan", "report", "features")]
+    stages += product(("tune", "train", "evaluate"), params.experiments)
+    for stage in stages:
+        write_json(workspace.source(*stage), source_of(workspace, params, *stage))
     # The report depends on this folder, even with no experiment.
     workspace.result("any").parent.mkdir(parents=True, exist_ok=True)
-    for stage, content in digests.items():
-        write_json(workspace.sources / f"{stage}.json", content)
+
+
+def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -> dict[str, Any]:
+    """Return the content of a stage's file. `name` is the experiment, if the stage has one.
+
+    It covers the params that DVC tracks too, which DVC reads only once the stage has ended.
+    """
+    if name:
+        return _experiment_source(params, kind, params.experiment(name))
+    if kind == "catalog":
+        corpora = included(workspace, params.used_corpora())
+        return {
+            "code": code_digest("emodsc.dataset.cataloguing", "emodsc.config.corpora"),
+            "trim": params.trim.model_dump(mode="json"),
+            "corpora": {corpus.name: params.clip_settings(corpus.name) for corpus in corpora},
+            "audio": {corpus.name: _audio_digest(workspace, corpus) for corpus in corpora},
+        }
+    if kind == "card":
+        corpora, experiments = params.used_corpora(), params.experiments.values()
+        return {
+            "code": code_digest("emodsc.report.card"),
+            "credits": digest([(each.licence, each.citation, each.shareable) for each in corpora]),
+            "settings": digest([*params.datasets], [*map(params.input_settings, experiments)]),
+        }
+    if kind == "dataset":
+        return {
+            "code": code_digest("emodsc.dataset.build"),
+            "files": {t: file_digest(workspace.user_file(t)) for t in tables_of(params, kind)},
+            "settings": digest({name: each.chosen() for name, each in params.datasets.items()}),
+        }
+    if kind == "plan":
+        return {"plan": digest(make_plan(workspace, params))}
+    if kind == "report":
+        return {
+            "code": code_digest("emodsc.report.results"),
+            "experiments": sorted(params.experiments),
+        }
+    return {"code": code_digest("emodsc.pipeline.features")}
+
+
+def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dict[str, Any]:
+    model, settings = type(experiment.model).__module__, digest(experiment.settings())
+    if kind == "tune":
+        if not experiment.tune:
+            return {"code": None}
+        return {"code": code_digest("emodsc.training.tune", model), "settings": settings}
+    if kind == "train":
+        return {
+            "code": code_digest("emodsc.training.train", model),
+            "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
+            "settings": settings,
+        }
+    return {"code": code_digest("emodsc.evaluation.evaluate", model)}
+
+
+def tables_of(params: Params, kind: str) -> list[str]:
+    """Return the user's tables that a stage reads."""
+    tables = {
+        "catalog": [c.options.table for c in params.used_corpora() if isinstance(c, OwnCorpus)],
+        "dataset": [each.balance.clips for each in params.datasets.values()],
+    }
+    return sorted(set(filter(None, tables.get(kind, ()))))
 
 
 def _require_corpora(workspace: Workspace, params: Params) -> None:
@@ -77,8 +115,8 @@ def _require_corpora(workspace: Workspace, params: Params) -> None:
             raise EmodscError("\n".join([heading, *(f"{c}: {step}" for c, step in steps.items())]))
 
 
-def _gather(workspace: Workspace, asked: list[Corpus]) -> list[Corpus]:
-    """Generate the demo's corpus if it is asked for, and return the corpora that are in."""
+def _gather(workspace: Workspace, asked: list[Corpus]) -> None:
+    """Generate the demo's corpus if it is asked for, and name the corpora that are not in."""
     if any(each.name == SYNTHETIC.name and not find_copy(workspace, each) for each in asked):
         from emodsc.corpora.voices import generate
 
@@ -91,7 +129,6 @@ def _gather(workspace: Workspace, asked: list[Corpus]) -> list[Corpus]:
     if steps:
         heading = f"{len(corpora)} of {len(asked)} corpora are in. The run goes on without these:"
         log.warning("%s", "\n".join([heading, *steps]))
-    return corpora
 
 
 def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:

@@ -1,0 +1,97 @@
+"""Refusing to work on inputs that were made under other settings than params.yaml's.
+
+`dvc repro --single-item` skips the earlier stages, and an edit may come after they have run.
+Only settings are compared, so a clone needs neither the audio nor the same libraries.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from emodsc.audio.trim import Trim
+from emodsc.config.experiment import Experiment
+from emodsc.config.params import Params
+from emodsc.dataset.settings import DatasetSettings
+from emodsc.errors import EmodscError
+from emodsc.files import read_json
+from emodsc.pipeline.lock import Lock
+from emodsc.store.index import Index
+from emodsc.workspace import Workspace
+
+
+def require_current(workspace: Workspace, params: Params, kind: str, name: str) -> None:
+    """Check all that comes before the stage `kind` of the experiment `name`."""
+    lock, experiment = Lock(workspace.root), params.experiment(name)
+    if changed := [*_data_changes(workspace, params, name, lock)]:
+        raise EmodscError(
+            f"{name}: its data set and features are out of date, since {changed[0]} has changed. "
+            "Run `dvc repro`, which needs the audio, or undo the change."
+        )
+    earlier = ["tune"] * (kind != "tune" and bool(experiment.tune))
+    earlier += ["train"] * (kind == "evaluate")
+    inputs = [workspace.dataset(experiment.dataset), workspace.index(name), workspace.tuned(name)]
+    for place, each in enumerate(earlier):
+        stage, key = f"{each}@{name}", f"experiments.{name}"
+        changed = [str(p.relative_to(workspace.root)) for p in lock.changed_inputs(stage, inputs)]
+        if (then := lock.param(stage, key)) and not _same_experiment(then, experiment, each):
+            changed.append(f"`{key}`")
+        if changed:
+            stages = " ".join(f"{later}@{name}" for later in (*earlier[place:], kind))
+            raise EmodscError(
+                f"{stage} is out of date, since {changed[0]} has changed. "
+                f"Run `dvc repro`, or `dvc repro --single-item {stages}`."
+            )
+
+
+def _data_changes(workspace: Workspace, params: Params, name: str, lock: Lock) -> Iterator[str]:
+    experiment, index = params.experiment(name), Index.read(workspace.index(name))
+    dataset = params.datasets[experiment.dataset]
+    if index.dataset != experiment.dataset:
+        yield f"`experiments.{name}.dataset`"
+    then = (lock.param("dataset", "datasets") or {}).get(experiment.dataset)
+    if then and not _same_dataset(then, dataset):
+        yield f"`datasets.{experiment.dataset}`"
+    if set(index.views) != {view.name for view in params.views(experiment)}:
+        yield f"`experiments.{name}.augment`"
+    if tuple(each.name for each in index.inputs) != experiment.inputs:
+        yield f"`experiments.{name}.features`"
+    source = workspace.source("catalog")
+    catalogued = read_json(source) if source.exists() else {}
+    trims = [index.inputs[0].trim, catalogued.get("trim", params.trim)]
+    if any(Trim.model_validate(each).model_dump() != params.trim.model_dump() for each in trims):
+        yield "`trim`"
+    for corpus, options in catalogued.get("corpora", {}).items():
+        if corpus in dataset.corpora and options != params.clip_settings(corpus):
+            yield f"`corpora.{corpus}`"
+    plan = read_json(workspace.plan) if workspace.plan.exists() else {"experiments": {}}
+    if planned := plan["experiments"].get(name):
+        asked = params.input_settings(experiment)
+        yield from (f"`{k}`" for k, v in planned.get("settings", {}).items() if asked.get(k) != v)
+        folders = {
+            shard.rpartition("/")[0]
+            for each in index.inputs
+            for shards in each.shards.values()
+            for shard in shards
+        }
+        keys = [key for each in planned["inputs"] for key in each["recipes"]]
+        masks = {view: each["mask"] for view, each in index.views.items()}
+        if masks != {view: each["mask"] for view, each in planned["views"].items()} or not all(
+            any(folder.endswith(key) for folder in folders) for key in keys
+        ):
+            yield "the plan"
+
+
+def _same_dataset(then: Any, now: DatasetSettings) -> bool:
+    with suppress(ValueError):
+        return DatasetSettings.model_validate(then).model_dump() == now.model_dump()
+    return False
+
+
+def _same_experiment(then: Any, now: Experiment, kind: str) -> bool:
+    """Tuned values serve any `train` section, and a model is scored on any device."""
+    with suppress(ValueError):
+        before, after = Experiment.model_validate(then).settings(), now.settings()
+        for each in (before, after):
+            each["train"] = kind == "train" and each["train"] | {"device": None}
+        return before == after
+    return False

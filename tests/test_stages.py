@@ -1,0 +1,246 @@
+"""Edits around a stage, failed stages and removed experiments, in a workspace that DVC records."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from builders import run_to_features, run_to_results
+from dvc.repo import Repo
+
+from emodsc import EmodscError
+from emodsc.cli import stages
+from emodsc.config.params import load_params
+from emodsc.config.yaml_file import with_changes
+from emodsc.corpora.voices import generate
+from emodsc.evaluation.compare import compare
+from emodsc.files import write_json
+from emodsc.pipeline.clean import clean
+from emodsc.pipeline.init import git_identity, init_workspace
+from emodsc.pipeline.plan import make_plan
+from emodsc.pipeline.sources import source_of, write_sources
+from emodsc.pipeline.stage import running
+from emodsc.pipeline.upstream import require_current
+from emodsc.workspace import Workspace
+
+SETTINGS = [
+    "datasets.main={corpora: [synthetic], split: {test: 0.25, validation: 0.25}}",
+    "datasets.other={corpora: [synthetic], split: {seed: 1, test: 0.25, validation: 0.25}}",
+    "experiments={one: {dataset: main, model: svm, features: [spectral162], augment: [noise]},"
+    " two: {dataset: main, model: svm, features: [spectral162]}}",
+]
+PLUG_IN = """
+from emodsc.models.svm import Svm
+
+class Mine(Svm):
+    def scale(self):
+        return 1
+"""
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recorded")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EMODSC_STORE", str(folder / "store"))
+        patch.setenv("DVC_SITE_CACHE_DIR", str(folder / "dvc-site"))
+        init_workspace(folder / "workspace", "demo", SETTINGS)
+        workspace = Workspace(folder / "workspace")
+        patch.chdir(workspace.root)
+        generate(workspace.raw / "synthetic", speakers=4, takes=1)
+        params = load_params(workspace.params)
+        write_sources(workspace, params, None)
+        run_to_results(workspace, params)
+        for name in params.experiments:
+            stages.tune(name)
+        stages.card()
+        stages.report()
+        with Repo() as repo:
+            repo.commit(force=True)
+    return workspace
+
+
+@pytest.fixture
+def workspace(recorded, tmp_path, monkeypatch):
+    shutil.copytree(recorded.root, tmp_path / "workspace")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site"))
+    monkeypatch.chdir(tmp_path / "workspace")
+    return Workspace(tmp_path / "workspace")
+
+
+def edit(workspace, *changes):
+    workspace.params.write_text(with_changes(workspace.params.read_text(), changes))
+
+
+def check(workspace, kind, name="one"):
+    require_current(workspace, load_params(workspace.params), kind, name)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("stage", "change"),
+    [
+        (("train", "one"), "experiments.one.train.seeds=[1]"),
+        (("tune", "one"), "experiments.one.model.costs=[3]"),
+        (("dataset",), "datasets.other.split.seed=2"),
+        (("report",), "experiments.three={dataset: main, model: cnn1d}"),
+    ],
+)
+def test_a_stage_fails_if_its_params_are_edited_while_it_runs(workspace, stage, change):
+    with pytest.raises(EmodscError, match="in params.yaml was edited"), running(workspace, *stage):
+        edit(workspace, change)
+
+
+def test_edits_that_do_not_concern_a_stage_or_are_undone_leave_it_alone(workspace):
+    text = workspace.params.read_text()
+    with running(workspace, "train", "one") as params:
+        edit(workspace, "experiments.one.train.seeds=[1]")
+        assert params.experiment("one").train.seeds == (0,)
+        workspace.params.write_text(f"{text}# A comment.\n")
+        edit(workspace, "experiments.two.trian=half typed")
+
+
+@pytest.mark.parametrize(
+    ("stage", "change"),
+    [
+        (("catalog",), "trim.mode=none"),
+        (("dataset",), "datasets.main.split.seed=2"),
+        (("plan",), "augmentations.noise.seed=2"),
+        (("card",), "augmentations.noise.seed=2"),
+        (("train", "one"), "experiments.one.train.seeds=[1]"),
+    ],
+)
+def test_an_edit_between_stages_is_not_filed_under_the_old_settings(workspace, stage, change):
+    path = workspace.source(*stage)
+    before = path.read_bytes()
+    edit(workspace, change)
+    with running(workspace, *stage):
+        filed = path.read_bytes()
+    write_sources(workspace, load_params(workspace.params), None)
+    assert before != filed == path.read_bytes()
+
+
+def test_a_table_edited_and_put_back_while_it_is_read_fails_the_stage(workspace):
+    (table := workspace.root / "clips.csv").write_text("path\n")
+    edit(workspace, "datasets.main.balance={by: list, clips: clips.csv}")
+    with pytest.raises(EmodscError, match="clips.csv was edited"), running(workspace, "dataset"):
+        list(map(table.write_text, ["path\nother.wav\n", "path\n"]))
+
+
+def test_a_plug_in_edited_while_it_trains_fails_the_stage_and_another_module_does_not(
+    workspace, monkeypatch
+):
+    monkeypatch.syspath_prepend(workspace.root)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (plug_in := workspace.root / "edited_model.py").write_text(PLUG_IN)
+    (other := workspace.root / "edited_notes.py").write_text("")
+    __import__("edited_notes")
+    edit(workspace, "experiments.one.model=edited_model:Mine")
+    with running(workspace, "train", "one"):
+        other.write_text("NOTE = 1\n")
+    with pytest.raises(EmodscError, match="code was edited"), running(workspace, "train", "one"):
+        plug_in.write_text(PLUG_IN.replace("return 1", "return 2"))
+
+
+@pytest.mark.parametrize("kind", ["tune", "train", "evaluate"])
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("experiments.one.augment=[]", "experiments.one.augment"),
+        ("augmentations.noise.max_amount=0.5", "augmentations"),
+        ("experiments.one.features=[image]", "experiments.one.features"),
+        ("features.spectral162.sample_rate=16000", "features"),
+        ("trim.mode=none", "trim"),
+        ("datasets.main.split.seed=2", "datasets.main"),
+        ("experiments.one.dataset=other", "experiments.one.dataset"),
+        ("corpora.synthetic.languages=[de]", "corpora.synthetic"),
+    ],
+)
+def test_inputs_made_under_other_settings_are_refused(recorded, tmp_path, kind, change, named):
+    (tmp_path / "params.yaml").write_text(with_changes(recorded.params.read_text(), [change]))
+    with pytest.raises(EmodscError, match=f"since `{named}` has changed. Run `dvc repro`"):
+        require_current(recorded, load_params(tmp_path / "params.yaml"), kind, "one")
+
+
+def test_a_new_plan_does_not_pass_for_new_features(workspace):
+    edit(workspace, "augmentations.noise.max_amount=0.5")
+    write_json(workspace.plan, make_plan(workspace, load_params(workspace.params)))
+    with pytest.raises(EmodscError, match="the plan has changed"):
+        check(workspace, "train")
+
+
+def test_training_needs_no_audio_and_ignores_what_others_use(workspace):
+    shutil.rmtree(workspace.raw)
+    edit(workspace, "datasets.other.split.seed=5", "experiments.two.augment=[pitch]")
+    edit(workspace, "features.mel.bands=40", "experiments.one.model.costs=[3]")
+    stages.train("one")
+    (run,) = json.loads((workspace.model("one") / "model.json").read_text())["runs"]
+    assert run["model"]["costs"] == [3]
+    source = source_of(workspace, load_params(workspace.params), "train", "one")
+    assert json.loads(workspace.source("train", "one").read_text()) == source
+
+
+def test_a_model_is_not_scored_or_trained_past_a_stage_that_is_out_of_date(workspace):
+    check(workspace, "evaluate")
+    edit(workspace, "experiments.one.train.seeds=[1]")
+    with pytest.raises(EmodscError, match="--single-item train@one evaluate@one`"):
+        check(workspace, "evaluate")
+    edit(workspace, "experiments.one.tune={space: {model.costs: [[1], [2]]}}")
+    with pytest.raises(EmodscError, match="--single-item tune@one train@one`"):
+        check(workspace, "train")
+    edit(workspace, "experiments.two.augment=[noise]")
+    run_to_features(workspace, load_params(workspace.params))
+    with pytest.raises(EmodscError, match="train@two is out of date, since features/index/two"):
+        check(workspace, "evaluate", "two")
+
+
+def test_a_failed_stage_puts_its_last_outputs_back(workspace, monkeypatch):
+    before = files_in(workspace.model("one"))
+    shutil.rmtree(workspace.model("one"))
+    write_json(workspace.model("one") / "half-done.json", {})
+    monkeypatch.setenv("DVC_STAGE", "train@one")
+    edit(workspace, "experiments.one.augment=[]")
+    with pytest.raises(EmodscError, match="augment"):
+        stages.train("one")
+    assert files_in(workspace.model("one")) == before != {}
+
+
+def test_clean_removes_what_the_stages_wrote_for_a_dropped_experiment(workspace):
+    kept = files_in(workspace.model("two")) | files_in(workspace.report("two"))
+    assert clean(workspace, ["two"]) == ([workspace.model("one"), workspace.report("one")], [])
+    assert not list(workspace.root.glob("data/*/one.json"))
+    assert (workspace.root / "models/.gitignore").read_text() == "/two\n"
+    assert files_in(workspace.model("two")) | files_in(workspace.report("two")) == kept
+    assert clean(workspace, ["two"]) == ([], [])
+
+
+def test_clean_leaves_the_users_own_files(workspace):
+    shutil.copytree(workspace.model("one"), workspace.model("backup"))
+    own = files_in(workspace.model("backup"))
+    for path in (workspace.model("one") / "notes.txt", workspace.report("one") / "metrics.json"):
+        path.unlink(missing_ok=True)
+        own[path] = b"Mine."
+        path.write_bytes(own[path])
+    assert clean(workspace, [])[1] == [workspace.model("one"), workspace.report("one")]
+    left = files_in(workspace.root / "models") | files_in(workspace.report("one"))
+    del left[workspace.root / "models/.gitignore"]
+    assert left == own
+
+
+def test_compare_says_what_to_commit(workspace, monkeypatch):
+    for name, value in git_identity(workspace.root).items():
+        monkeypatch.setenv(name, value)
+
+    def commit(*paths):
+        subprocess.run(["git", "add", *paths], check=True)
+        subprocess.run(["git", "commit", "-qmrun"], check=True)
+
+    commit("dvc.lock", "reports/one/.gitignore")
+    with pytest.raises(EmodscError, match="^main has no .* reports/one, .*`git add reports`"):
+        compare(workspace.root, "main", "workspace")
+    commit("reports")
+    assert {row[0] for row in compare(workspace.root, "main", "workspace").scores} == {"one", "two"}
