@@ -71,6 +71,11 @@ def dataset_of(catalog, workspace=None, **settings):
     return build_dataset("main", catalog, checked, workspace or Workspace())
 
 
+def replace_rows(path, rows):
+    """Edit one of the pipeline's tables from outside."""
+    rows.write_parquet(path, metadata={"emodsc": pl.read_parquet_metadata(path)["emodsc"]})
+
+
 def params_for(
     corpora=("synthetic",), dataset=None, experiment=None, corpora_options=None, **sections
 ):

@@ -1,12 +1,11 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import opensmile
 import polars as pl
 import pytest
 import torch
-from builders import params_for, run_to_results, voice, write_clip
+from builders import params_for, replace_rows, run_to_results, voice, write_clip
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -128,7 +127,7 @@ def test_a_refit_learns_from_validation_but_scores_it_unheard_and_never_reads_te
     rows = dataset.rows.with_columns(
         label=pl.when(split="test").then(pl.col("label").shuffle(1)).otherwise("label")
     )
-    replace(dataset, rows=rows).write(workspace.dataset("main"))
+    replace_rows(workspace.dataset("main"), rows)
     train_experiment(workspace, "one", experiment)
     assert (folder / "fold0-seed0.safetensors").read_bytes() == weights
 

@@ -1,11 +1,16 @@
+import json
+
 import polars as pl
 import pytest
-from builders import as_measured, dataset_of, fake_catalog
+from builders import as_measured, dataset_of, fake_catalog, params_for, replace_rows, run_to_results
 from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc import EmodscError, parse_clip
+from emodsc.corpora.voices import generate
 from emodsc.dataset.audit import Leak, audit
+from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import Folds
 from emodsc.report.composition import corpus_guess
 
 VIEWS = ["noise", "stretch", "pitch"]
@@ -59,6 +64,70 @@ def test_each_speaker_is_left_out_once():
     dataset = dataset_of(fake_catalog({"emodb": 5}), split={"folds": "each"})
     tested = sorted(tuple(speakers_in(dataset, "test", fold)) for fold in range(5))
     assert tested == [(f"emodb/0{number}",) for number in range(1, 6)]
+
+
+@pytest.mark.parametrize("split", [{"folds": "each"}, {"by": "view", "views": VIEWS, "folds": 3}])
+def test_the_file_has_a_plain_row_for_each_clip_and_fold(skewed, tmp_path, monkeypatch, split):
+    monkeypatch.setattr("emodsc.dataset.folds._ROWS_A_BLOCK", 500)
+    dataset, path = (
+        dataset_of(skewed.with_columns(gender=pl.lit(None, str)), split=split),
+        tmp_path / "a",
+    )
+    dataset.write(path)
+    by_fold = pl.read_parquet(path).sort("fold", maintain_order=True)
+    assert by_fold.schema == dict.fromkeys(by_fold.columns, pl.String) | {"fold": pl.Int32}
+    assert by_fold.equals(dataset.rows)
+    assert Dataset.read(path).rows.equals(by_fold)
+    replace_rows(path, by_fold)
+    assert Dataset.read(path).rows.equals(by_fold)
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        {"folds": 5, "test_only": "savee"},
+        {"folds": 5, "given": "savee"},
+        {"folds": "each", "validation": 0.3},
+        {"test_speakers": [["emodb/01", "emodb/02"], ["emodb/02"]]},
+        {"by": "corpus", "test_only": "savee"},
+        {"by": "recording", "folds": 5, "validation": 0.5, "given": "savee"},
+        {"by": "view", "views": VIEWS, "folds": 3, "test_only": "savee"},
+    ],
+    ids=str,
+)
+def test_a_clip_that_several_folds_hold_out_is_scored_by_one_of_them(split):
+    own = {"savee/01": "test", "savee/02": "validation"}
+    catalog = fake_catalog({"emodb": 10, "jl": 5, "savee": 4}).with_columns(
+        given_split=pl.col("speaker").replace_strict(own, default="train")
+    )
+    dataset = dataset_of(catalog, split=split)
+    held, scored = (
+        d.rows.filter(pl.col("split") != "train") for d in (dataset, dataset.as_scored())
+    )
+    assert held.height > scored.height == held.drop("fold").n_unique()
+    assert scored.drop("fold").n_unique() == scored.height
+    assert set(scored.rows()) < set(held.rows())
+
+
+def test_every_report_counts_a_test_only_clip_once(workspace):
+    generate(workspace.raw / "synthetic", speakers=6, takes=1)
+    (workspace.raw / "calls").mkdir()
+    for path in (workspace.raw / "synthetic").glob("*_f1_*"):
+        path.rename(workspace.raw / "calls" / path.name)
+    params = params_for(
+        ["synthetic", "calls"],
+        {"split": {"folds": 3, "test_only": "calls", "validation": 0.4}},
+        {"model": "svm", "features": "spectral162"},
+        {"calls": {"pattern": "*_{speaker}_{label}_*"}},
+    )
+    run_to_results(workspace, params)
+    metrics, groups, confusion = (
+        json.loads((workspace.report("one") / f"{name}.json").read_text())
+        for name in ("metrics", "test/groups", "test/confusion")
+    )
+    assert metrics["test"]["clips"] == len(confusion) == 42
+    assert metrics["validation"]["clips"] == 7 * metrics["validation"]["speakers"]
+    assert {each["clips"] for each in groups if each["kind"] == "speaker"} == {7}
 
 
 def test_listed_speakers_may_be_written_as_numbers():
@@ -143,18 +212,18 @@ def test_a_mapping_merges_and_drops_labels():
 )
 def test_a_planted_leak_fails_the_audit(by, shared, found):
     rows = dataset_of(fake_catalog({"emodb": 10}), split=by).rows
-    audit("main", rows, by)
+    audit("main", Folds.from_rows(rows.lazy()), by)
     secret = rows.filter(split="test")[shared][0]
     planted = rows.filter(split="train").head(1).with_columns(pl.lit(secret).alias(shared))
     with pytest.raises(Leak, match=f"the same {found} is in test and train"):
-        audit("main", pl.concat([rows, planted]), by)
+        audit("main", Folds.from_rows(pl.concat([rows, planted]).lazy()), by)
 
 
 def test_only_the_papers_protocol_may_share_recordings():
     dataset = dataset_of(fake_catalog({"emodb": 10}), split={"by": "view", "views": VIEWS})
     assert "shared with training" in dataset.protocol
     with pytest.raises(Leak):
-        audit("main", dataset.rows, "recording")
+        audit("main", dataset.folds, "recording")
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,13 @@
 import json
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import torch
-from builders import params_for, run_to_features
+from builders import params_for, replace_rows, run_to_features
 from sklearn import metrics
 
 from emodsc import EmodscError
@@ -121,7 +120,7 @@ def test_test_data_has_no_say_in_the_weights(workspace, changes, epochs):
     tested = pl.col("split") == "test"
     shuffled = pl.when(tested).then(pl.col("label").shuffle(1)).otherwise("label")
     for rows in (dataset.rows.with_columns(label=shuffled), dataset.rows.filter(~tested)):
-        replace(dataset, rows=rows).write(workspace.dataset("main"))
+        replace_rows(workspace.dataset("main"), rows)
         train_experiment(workspace, "one", experiment)
         assert weights.read_bytes() == before
 
@@ -129,7 +128,7 @@ def test_test_data_has_no_say_in_the_weights(workspace, changes, epochs):
 def test_a_leak_planted_in_the_file_stops_training(workspace):
     experiment, dataset = prepare(workspace)
     planted = dataset.rows.filter(split="test").head(1).with_columns(split=pl.lit("train"))
-    replace(dataset, rows=pl.concat([dataset.rows, planted])).write(workspace.dataset("main"))
+    replace_rows(workspace.dataset("main"), pl.concat([dataset.rows, planted]))
     with pytest.raises(Leak):
         train_experiment(workspace, "one", experiment)
     assert not workspace.model("one").exists()

@@ -1,7 +1,8 @@
 """The check that nothing in validation or test has been seen in training."""
 
-import polars as pl
+import numpy as np
 
+from emodsc.dataset.folds import MARKS, Folds, numbered
 from emodsc.errors import EmodscError
 
 # What must stay in one split under each protocol.
@@ -24,23 +25,24 @@ class Leak(EmodscError):
     pass
 
 
-def audit(name: str, rows: pl.DataFrame, by: str) -> None:
+def audit(name: str, folds: Folds, by: str) -> None:
     """Raise `Leak` if two splits of a fold share what the protocol `by` keeps apart."""
     for kind in _APART[by]:
-        shared = (
-            rows.drop_nulls(_KEYS[kind])
-            .group_by("fold", *_KEYS[kind])
-            .agg(splits=pl.col("split").unique().sort(), clips=pl.col("clip_id").unique().sort())
-            .filter(pl.col("splits").list.len() > 1)
-            .sort("fold", *_KEYS[kind])
-        )
-        if shared.height:
-            first = shared.row(0, named=True)
-            example = first["speaker"] if kind == "speaker" else " and ".join(first["clips"][:2])
+        clips = folds.clips.with_row_index().drop_nulls(_KEYS[kind]).sort(_KEYS[kind])
+        groups, places = numbered(clips, *_KEYS[kind]), clips["index"].to_numpy().astype(np.intp)
+        starts = np.unique(groups, return_index=True)[1]
+        for fold, marks in enumerate(folds.marks):
+            met = np.bitwise_or.reduceat(marks[places], starts)
+            # Clearing its lowest bit leaves something only of a mark with two.
+            if not len(shared := np.flatnonzero(met & (met - 1))):
+                continue
+            first = clips.filter((groups == shared[0]) & (marks[places] > 0))
+            examples = first["speaker" if kind == "speaker" else "clip_id"].unique().sort()[:2]
+            splits = sorted(split for split, bit in MARKS.items() if met[shared[0]] & bit)
             raise Leak(
                 f"Data set {name} fails the leakage audit: the same {kind} is in "
-                f"{' and '.join(first['splits'])} of fold {first['fold']} ({example}; "
-                f"{shared.height:,} in all). Scores from it would be too high. "
+                f"{' and '.join(splits)} of fold {fold} ({' and '.join(examples)}; "
+                f"{len(shared):,} in that fold). Scores from it would be too high. "
                 "Check its `split`, and run `dvc repro`."
             )
 

@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from emodsc.corpora.known import CORPORA, parse_clip
+from emodsc.dataset.folds import Mask
 from emodsc.errors import EmodscError
 from emodsc.hashing import rank
 from emodsc.tables import Row, read_table
@@ -19,12 +21,23 @@ def shuffled_place(keys: pl.Series, *seed: str | int) -> pl.Series:
     return pl.Series([rank(*seed, key) for key in keys], dtype=pl.UInt64)
 
 
-def undersample(clips: pl.DataFrame, seed: int) -> pl.Series:
-    """Return the ids of a draw that cuts every class to the size of the smallest."""
-    unique = clips.unique("clip_id", maintain_order=True)
-    smallest = unique.group_by("label").len()["len"].min()
-    ordered = unique.with_columns(place=shuffled_place(unique["clip_id"], "balance", seed))
-    return ordered.filter(pl.col("place").rank("ordinal").over("label") <= smallest)["clip_id"]
+def undersample(clips: pl.DataFrame, among: Mask, seed: int) -> Mask:
+    """For each fold of `among`, draw from its clips as many of each class as the smallest has."""
+    # Split by view, a clip has several rows, which stay or go together.
+    shuffled = shuffled_place(clips["clip_id"], "balance", seed).to_numpy()
+    _, firsts, places = np.unique(shuffled, return_index=True, return_inverse=True)
+    labels = clips["label"].gather(firsts)
+    classes = [(labels == label).arg_true().to_numpy() for label in labels.unique()]
+    kept = np.zeros_like(among)
+    for fold, offered in enumerate(among):
+        present, drawn = np.zeros((2, len(firsts)), bool)
+        present[places[offered]] = True
+        members = [each[present[each]] for each in classes]
+        smallest = min(filter(None, map(len, members)), default=0)
+        for each in members:
+            drawn[each[:smallest]] = True
+        kept[fold] = drawn[places]
+    return kept
 
 
 def listed_clips(table: Path) -> pl.Series:

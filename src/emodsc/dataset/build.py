@@ -1,5 +1,6 @@
 """From the catalog to a data set: label, split, balance, audit."""
 
+import numpy as np
 import polars as pl
 
 from emodsc.dataset.audit import audit
@@ -7,13 +8,12 @@ from emodsc.dataset.balance import listed_clips, undersample
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.duplicates import with_duplicate_reasons
+from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
 from emodsc.dataset.labels import labelled, map_labels
 from emodsc.dataset.settings import Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
 from emodsc.settings import explained
 from emodsc.workspace import Workspace
-
-_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take")
 
 
 def build_dataset(
@@ -29,17 +29,14 @@ def build_dataset(
         if empty := [name for name in settings.corpora if name not in (*label_map, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
         clips = _without_duplicates(labelled(clips, label_map), notes)
-        rows = _split_and_balance(clips, settings, workspace, notes)
-        classes = rows["label"].unique().sort().to_list()
-        if len(classes) < 2:
-            raise ValueError(f"only {len(classes)} class is left, and a model needs two.")
-        rows = _with_trainable_classes(rows, settings.split, notes)
-    rows = rows.select(column for column in _COLUMNS if column in rows.columns)
-    rows = rows.sort("fold", "clip_id", *(["view"] if "view" in rows.columns else []))
-    audit(name, rows, settings.split.by)
+        folds = _split_and_balance(clips, settings, workspace, notes)
+        if (classes := folds.clips["label"].n_unique()) < 2:
+            raise ValueError(f"only {classes} class is left, and a model needs two.")
+        folds = _with_trainable_classes(folds, settings.split, notes)
+    audit(name, folds, settings.split.by)
     return Dataset(
-        rows=rows,
-        classes=rows["label"].unique().sort().to_list(),
+        folds=folds,
+        classes=folds.clips["label"].unique().sort().to_list(),
         corpora=sorted(label_map),
         absent=absent,
         label_map=label_map,
@@ -60,7 +57,7 @@ def _without_duplicates(clips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 def _split_and_balance(
     clips: pl.DataFrame, settings: DatasetSettings, workspace: Workspace, notes: list[str]
-) -> pl.DataFrame:
+) -> Folds:
     balance = settings.balance
     listed = None
     if balance.clips:
@@ -71,39 +68,44 @@ def _split_and_balance(
         if found < len(listed):
             notes.append(f"{len(listed) - found:,} clips in {balance.clips} are not available.")
     if balance.order == "before_split":
-        return split_clips(clips.filter(_kept(clips, balance, listed)), settings.split, notes)
-    return pl.concat(
-        fold.filter(
-            (pl.col("split") != "train") | _kept(fold.filter(split="train"), balance, listed)
-        )
-        for fold in split_clips(clips, settings.split, notes).partition_by("fold")
+        whole = np.ones((1, clips.height), bool)
+        kept = clips.filter(_kept(clips, whole, balance, listed)[0])
+        return split_clips(kept, settings.split, notes)
+    folds = split_clips(clips, settings.split, notes)
+    trains = folds.marks == MARKS["train"]
+    return Folds.of(
+        folds.clips, folds.marks * (~trains | _kept(folds.clips, trains, balance, listed))
     )
 
 
-def _kept(clips: pl.DataFrame, balance: Balance, listed: pl.Series | None) -> pl.Expr:
-    if balance.by == "undersample" and clips.height:
-        listed = undersample(clips, balance.seed)
-    return pl.lit(True) if listed is None else pl.col("clip_id").is_in(listed.implode())
+def _kept(clips: pl.DataFrame, among: Mask, balance: Balance, listed: pl.Series | None) -> Mask:
+    if balance.by == "undersample":
+        return undersample(clips, among, balance.seed)
+    return among if listed is None else among & clips["clip_id"].is_in(listed.implode()).to_numpy()
 
 
-def _with_trainable_classes(rows: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataFrame:
+def _with_trainable_classes(folds: Folds, split: Split, notes: list[str]) -> Folds:
     """No model can name a class that it never trained on."""
-    trained = (pl.col("split") == "train").any().over("fold", "label")
-    for fold, label in rows.filter(~trained).select("fold", "label").unique().sort(pl.all()).rows():
-        if split.by not in ("corpus", "matrix") and not split.fixed_tests:
-            raise ValueError(
-                f"no clip of `{label}` is left for training in fold {fold}: too few speakers have "
-                "it. Leave it out with `labels`, or change `split`."
+    names, labels = folds.clips["label"].unique().sort(), numbered(folds.clips, "label")
+    kept = folds.marks.copy()
+    for fold, marks in enumerate(kept):
+        trained = np.bincount(labels[marks == MARKS["train"]], minlength=len(names)) > 0
+        untrained = ~trained[labels] & (marks > 0)
+        for label in names.gather(np.unique(labels[untrained])):
+            if split.by not in ("corpus", "matrix") and not split.fixed_tests:
+                raise ValueError(
+                    f"no clip of `{label}` is left for training in fold {fold}: too few speakers "
+                    "have it. Leave it out with `labels`, or change `split`."
+                )
+            notes.append(
+                f"Fold {fold} has no training clips of {label}, so it does not score {label}."
             )
-        notes.append(f"Fold {fold} has no training clips of {label}, so it does not score {label}.")
-    kept = rows.filter(trained)
-    for fold in rows["fold"].unique().sort():
-        here = kept.filter(fold=fold)
-        if here["label"].n_unique() < 2 or not here.filter(split="test").height:
+        marks[untrained] = 0
+        if trained.sum() < 2 or MARKS["test"] not in marks:
             raise ValueError(
                 f"fold {fold} needs test clips, and training clips of two classes. "
                 "Add clips, or change `split`."
             )
-        if split.validation and not here.filter(split="validation").height:
+        if split.validation and MARKS["validation"] not in marks:
             notes.append(f"Fold {fold} has no validation clips, so its last epoch counts.")
-    return kept
+    return Folds.of(folds.clips, kept)

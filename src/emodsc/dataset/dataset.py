@@ -1,21 +1,21 @@
 """A data set and its file."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import polars as pl
 
-from emodsc.parquet import read_frame, write_frame
+from emodsc.dataset.folds import SPLITS, Folds
+from emodsc.parquet import scanning, write_blocks
 
 VERSION = 1
-SPLITS = ("train", "validation", "test")
 LabelMap = dict[str, dict[str, str]]
 """For each corpus, the class of each own label that the scheme keeps."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    rows: pl.DataFrame
+    folds: Folds
     classes: list[str]
     corpora: list[str]
     absent: list[str]
@@ -28,21 +28,29 @@ class Dataset:
 
     def write(self, path: Path) -> None:
         facts = {each.name: getattr(self, each.name) for each in fields(self)}
-        write_frame(path, facts.pop("rows"), VERSION, **facts)
+        write_blocks(path, facts.pop("folds").blocks(), VERSION, **facts)
 
     @classmethod
     def read(cls, path: Path) -> "Dataset":
-        rows, facts = read_frame(path, VERSION)
-        return cls(rows, **facts)
+        with scanning(path, VERSION) as (rows, facts):
+            return cls(Folds.from_rows(rows), **facts)
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        """A row for each fold and clip. With a fold for each speaker, that is millions."""
+        return pl.concat(map(self.folds.rows, range(len(self.folds))))
+
+    def as_scored(self) -> "Dataset":
+        """A clip counts once in a split's score. Only a matrix means to test it in each fold."""
+        return self if self.split_by == "matrix" else replace(self, folds=self.folds.counted_once())
 
     @property
     def corpora_in(self) -> str:
         return f"{len(self.corpora)} of {len(self.corpora) + len(self.absent)}"
 
     def summary(self) -> str:
-        first = self.rows.filter(fold=0)
+        first, folds = self.folds.rows(0), len(self.folds)
         counts = [f"{first.filter(split=s).height:,} {s}" for s in SPLITS]
-        folds = self.rows["fold"].n_unique()
         where = f" in the first of {folds} folds" if folds > 1 else ""
         return (
             f"{self.corpora_in} corpora; {len(self.classes)} classes; "

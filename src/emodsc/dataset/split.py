@@ -1,18 +1,18 @@
 """Putting each clip in training, validation or test, for each fold."""
 
+import numpy as np
 import polars as pl
 
 from emodsc.dataset import speakers
 from emodsc.dataset.balance import shuffled_place
 from emodsc.dataset.catalog import families
-from emodsc.dataset.dataset import SPLITS
+from emodsc.dataset.folds import MARKS, SPLITS, Folds, Marks
 from emodsc.dataset.settings import ORIGINAL, Split
 
 _SPEAKERS_FOR_THREE_SPLITS = 3
 
 
-def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataFrame:
-    """Return the clips once for each fold, with `fold` and `split`; by view, once for each view."""
+def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
     family_of = families(clips)
     clips = clips.with_columns(family=pl.col("corpus").replace_strict(family_of))
     clips = clips.with_columns(fixed=_fixed_split(clips, split, family_of))
@@ -26,21 +26,19 @@ def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> pl.DataF
         folds = _by_corpus(free, split)
     else:
         clips, folds = _within_classes(clips, split)
-    rows = pl.concat(
-        clips.with_columns(fold=pl.lit(number, pl.Int32), split=pl.col("fixed").fill_null(fold))
-        for number, fold in enumerate(folds)
+    coded = clips.with_columns(
+        pl.col("fixed").replace_strict(MARKS, return_dtype=pl.UInt8),
+        pl.col("speaker").cast(pl.Categorical),
     )
-    return _one_family_a_fold(rows) if split.by == "matrix" else rows
+    marks = np.stack([coded.select(pl.col("fixed").fill_null(fold))["fixed"] for fold in folds])
+    return Folds.of(clips, _one_family_a_fold(clips, marks[0]) if split.by == "matrix" else marks)
 
 
-def _one_family_a_fold(rows: pl.DataFrame) -> pl.DataFrame:
+def _one_family_a_fold(clips: pl.DataFrame, marks: Marks) -> Marks:
     """Each fold trains and validates on one family, and all have the same test clips."""
-    return pl.concat(
-        rows.filter((pl.col("family") == family) | (pl.col("split") == "test")).with_columns(
-            fold=pl.lit(number, pl.Int32)
-        )
-        for number, family in enumerate(rows.filter(split="train")["family"].unique().sort())
-    )
+    family = clips["family"].to_numpy()
+    trained = np.unique(family[marks == MARKS["train"]])
+    return np.asarray(marks * ((family == trained[:, None]) | (marks == MARKS["test"])))
 
 
 def _fixed_split(clips: pl.DataFrame, split: Split, family_of: dict[str, str]) -> pl.Expr:
@@ -61,8 +59,8 @@ def _fixed_split(clips: pl.DataFrame, split: Split, family_of: dict[str, str]) -
 
 
 def _choose(test: pl.Expr, validation: pl.Expr) -> pl.Expr:
-    chosen = pl.when(test).then(pl.lit("test")).when(validation).then(pl.lit("validation"))
-    return chosen.otherwise(pl.lit("train"))
+    chosen = pl.when(test).then(MARKS["test"]).when(validation).then(MARKS["validation"])
+    return chosen.otherwise(MARKS["train"]).cast(pl.UInt8)
 
 
 def _spoken_by(names: list[str]) -> pl.Expr:

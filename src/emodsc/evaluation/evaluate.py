@@ -8,6 +8,7 @@ import polars as pl
 
 from emodsc.config.experiment import Experiment
 from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import MARKS
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.evaluation import details
 from emodsc.evaluation.scores import class_scores, rounded, split_scores
@@ -28,7 +29,8 @@ _SPLITS = ["test", "validation"]
 
 
 def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
-    dataset, folder = Dataset.read(workspace.dataset(experiment.dataset)), workspace.report(name)
+    dataset = Dataset.read(workspace.dataset(experiment.dataset)).as_scored()
+    folder = workspace.report(name)
     saved, index = SavedModel.read(workspace.model(name)), Index.read(workspace.index(name))
     rows = Rows(workspace, dataset, index, _SPLITS, augmented="test")
     every_view = predict_rows(
@@ -70,9 +72,11 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
 
 def fingerprint(dataset: Dataset) -> str:
     """Equal for data sets that test the same takes, with the same labels and speakers."""
-    columns = [each for each in ("take", "label", "speaker", "view") if each in dataset.rows]
+    clips, marks = dataset.folds.clips, dataset.folds.marks
+    columns = [each for each in ("take", "label", "speaker", "view") if each in clips]
+    tested = clips[(marks == MARKS["test"]).nonzero()[1], columns]
     # The letter keeps YAML and spreadsheets from reading it as a number.
-    return "t" + digest(dataset.rows.filter(split="test").select(columns).sort(columns).rows())[:11]
+    return "t" + digest(tested.sort(columns).rows())[:11]
 
 
 def _write_plots(folder: Path, predictions: pl.DataFrame) -> None:

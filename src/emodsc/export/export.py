@@ -56,11 +56,13 @@ def _rows(
     if params.datasets[name].split.by == "view":
         raise EmodscError(f"{name} is split by view, so a recording has no one split to go in.")
     catalog, dataset = read_catalog(workspace.catalog), Dataset.read(workspace.dataset(name))
-    if not build_dataset(name, catalog, params.datasets[name], workspace).rows.equals(dataset.rows):
+    if not build_dataset(name, catalog, params.datasets[name], workspace).folds.equals(
+        dataset.folds
+    ):
         raise EmodscError(f"The data set {name} is out of date. Run `dvc repro dataset` first.")
-    rows = dataset.rows.filter(fold=fold).select("clip_id", "label", "split")
+    rows = dataset.folds.rows(fold).select("clip_id", "label", "split")
     if not rows.height:
-        raise EmodscError(f"{name} has folds 0 to {dataset.rows['fold'].n_unique() - 1}.")
+        raise EmodscError(f"{name} has folds 0 to {len(dataset.folds) - 1}.")
     return dataset, rows.join(catalog, on="clip_id", maintain_order="left")
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from emodsc.dataset.audit import audit, kept_apart
-from emodsc.dataset.dataset import SPLITS, Dataset
+from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import SPLITS
 from emodsc.dataset.labels import labelled
 from emodsc.report.plots import count_grid, histograms
 
@@ -19,9 +20,9 @@ class CorpusGuess(NamedTuple):
 
 
 def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str, Any]:
-    audit(name, dataset.rows, dataset.split_by)
+    audit(name, dataset.folds, dataset.split_by)
     pool = labelled(catalog, dataset.label_map)
-    rows = dataset.rows.filter(fold=0).with_columns(pl.col("gender").fill_null("not stated"))
+    rows = dataset.folds.rows(0).with_columns(pl.col("gender").fill_null("not stated"))
     speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
     # Corpora with the same speakers count under one name.
     speakers = speakers.with_columns(corpus=pl.col("speaker").str.split("/").list.first())
@@ -29,7 +30,7 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
     return {
         "name": name,
         "dataset": dataset,
-        "folds": dataset.rows["fold"].n_unique(),
+        "folds": len(dataset.folds),
         "before": count_grid(pool, "corpus", "label", classes),
         "after": count_grid(rows.unique("clip_id"), "corpus", "label", classes),
         "training": count_grid(rows.filter(split="train"), "corpus", "label", classes),

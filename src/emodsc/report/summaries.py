@@ -1,6 +1,7 @@
 """Short Markdown tables of a workspace's results, for Prefect's artifacts."""
 
-from emodsc.dataset.dataset import SPLITS, Dataset
+from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import SPLITS
 from emodsc.files import read_json
 from emodsc.report.plots import count_grid
 from emodsc.store.checksum import shards_in
@@ -10,7 +11,7 @@ from emodsc.workspace import Workspace
 
 def count_table(workspace: Workspace, name: str) -> str:
     dataset = Dataset.read(workspace.dataset(name))
-    grid = count_grid(dataset.rows.filter(fold=0), "label", "split", SPLITS)
+    grid = count_grid(dataset.folds.rows(0), "label", "split", SPLITS)
     table = markdown_table(
         ["class", *grid.columns], [(label, *cells) for label, cells in grid.rows]
     )

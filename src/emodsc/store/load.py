@@ -69,7 +69,8 @@ def load_features(
         clip_ids = chosen.clip_ids(workspace.root, view)
         return Features(clip_ids, chosen.load(workspace.root, [(each, view) for each in clip_ids]))
     dataset = Dataset.read(workspace.dataset(index.dataset))
-    rows = dataset.rows.filter(fold=fold, **({"view": view} if "view" in dataset.rows else {}))
+    rows = dataset.folds.rows(fold)
+    rows = rows.filter(view=view) if "view" in rows else rows
     if not rows.height:
         raise EmodscError(f"The data set {index.dataset} has no fold {fold}.")
     if split:

@@ -8,6 +8,7 @@ import torch
 
 from emodsc.augment.specaugment import SpecAugment
 from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import bits, placed
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.store.index import Index
 from emodsc.training.batches import Examples
@@ -31,7 +32,11 @@ class Rows:
         self.splits = splits
         # Folds and seeds share the inputs, which may have been copied to the device.
         self.inputs = lru_cache(1)(self._inputs)
-        rows = dataset.rows.filter(pl.col("split").is_in(splits))
+        self._folds = folds = dataset.folds
+        rows = folds.clips.with_row_index("clip").with_columns(
+            is_augmented=folds.ever_in(augmented) & (augmented in splits)
+        )
+        rows = rows.filter(folds.ever_in(*splits)).with_columns(allowed=bits(*splits))
         if "view" not in rows.columns:
             # Masks are drawn only while training.
             names = [
@@ -39,7 +44,10 @@ class Rows:
             ]
             views = pl.DataFrame({"view": sorted(names)})
             rows = rows.join(views, how="cross", maintain_order="left_right")
-            rows = rows.filter((pl.col("split") == augmented) | (pl.col("view") == ORIGINAL))
+            is_original = pl.col("view") == ORIGINAL
+            rows = rows.filter(pl.col("is_augmented") | is_original).with_columns(
+                allowed=pl.when(is_original).then("allowed").otherwise(bits(augmented))
+            )
         stored = {name: view["stored"] for name, view in index.views.items()}
         rows = rows.with_columns(stored=pl.col("view").replace_strict(stored))
         distinct = rows.select("clip_id", "stored").unique(maintain_order=True)
@@ -65,7 +73,9 @@ class Rows:
         return inputs
 
     def table(self, fold: int, *splits: str) -> pl.DataFrame:
-        return self._rows.filter(pl.col("split").is_in(splits), fold=fold)
+        marks = self._folds.marks[fold][self._rows["clip"].to_numpy()]
+        allowed = self._rows["allowed"].to_numpy().astype(np.uint8)
+        return placed(self._rows, fold, marks & allowed & bits(*splits))
 
     def examples(self, inputs: list[Table | Series], fold: int, *splits: str) -> Examples:
         rows = self.table(fold, *splits)

@@ -26,9 +26,9 @@ class Runs:
     def __init__(self, workspace: Workspace, name: str, experiment: Experiment) -> None:
         self.device = choose_device(experiment.train.device)
         self.dataset = Dataset.read(workspace.dataset(experiment.dataset))
-        audit(experiment.dataset, self.dataset.rows, self.dataset.split_by)
+        audit(experiment.dataset, self.dataset.folds, self.dataset.split_by)
         self.index = Index.read(workspace.index(name))
-        self.folds: list[int] = self.dataset.rows["fold"].unique().sort().to_list()
+        self.folds = list(range(len(self.dataset.folds)))
         self.rows = Rows(workspace, self.dataset, self.index, ["train", "validation"])
         self.key = digest(
             [*map(file_digest, (workspace.dataset(experiment.dataset), workspace.index(name)))],

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Sequence
 from itertools import product
 
-import polars as pl
-
 from emodsc.config.experiment import Experiment
 from emodsc.corpora.base import Corpus, harmonise, spelling
 from emodsc.dataset.dataset import Dataset
@@ -57,7 +55,7 @@ def train_experiment(
             write_weights(workspace.model(name) / file, fitted.validation_weights)
         finished.append({**run, **chosen.describe(), "history": fitted.history})
     dataset, folder = runs.dataset, workspace.model(name)
-    used = dataset.rows.filter(pl.col("split") != "test")
+    used = dataset.folds.clips.filter(dataset.folds.ever_in("train", "validation"))
     saved = SavedModel(
         classes=dataset.classes,
         inputs=[{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs],
@@ -72,7 +70,7 @@ def train_experiment(
     )
     saved.write(folder)
     # Test rows are first read here, with all weights saved, and only for the card.
-    rows = Rows(workspace, dataset, runs.index, ["test", "validation"])
+    rows = Rows(workspace, dataset.as_scored(), runs.index, ["test", "validation"])
     write_model_card(
         folder, saved, group_scores(predict_rows(folder, saved, rows, runs.device), "split")
     )
