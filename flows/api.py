@@ -9,15 +9,19 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
+from urllib.request import getproxies
 
 import httpx
 import psutil
 
 from emodsc.errors import EmodscError
+from emodsc.files import replacing
 from emodsc.workspace import store_folder
 
 PARENT_RUN = "EMODSC_PARENT_FLOW_RUN"
 _START_TIMEOUT_S = 600
+# The database, its journal and the UI's files.
+_ROOM_BYTES = 20 * 2**20
 _SETTINGS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -49,6 +53,10 @@ def run_flow(name: str, *arguments: object) -> None:
             run_as_child(flow, arguments, parent)
         else:
             flow(*arguments)
+    except httpx.HTTPError:
+        # A server that cannot write answers 500, which hides the flow's own error too.
+        _require_room()
+        raise
     finally:
         # Both send in the background, and the server may be about to stop.
         APILogWorker.drain_all()
@@ -58,19 +66,37 @@ def run_flow(name: str, *arguments: object) -> None:
 def connect(ui_port: int | None = None) -> str:
     """Set Prefect's environment, and return what to tell the user if its server does not answer."""
     os.environ.update(_SETTINGS)
+    _keep_loopback_direct()
     if os.environ.get("PREFECT_API_URL"):
         return "Start it, or unset PREFECT_API_URL."
     return f"See {_use_own_server(ui_port)}."
 
 
+def _keep_loopback_direct() -> None:
+    # With any of these variables set, Python ignores the proxies in macOS's and Windows's settings.
+    proxies = getproxies()
+    if proxies.get("no") != "*":
+        proxies["no"] = ",".join(filter(None, [proxies.get("no"), "127.0.0.1", "localhost"]))
+    os.environ.update({f"{scheme}_proxy": value for scheme, value in proxies.items()})
+
+
+def _require_room() -> None:
+    """SQLite calls a full disk or quota an I/O error, and the server starts without its UI."""
+    trial = store_folder() / "prefect" / "room"
+    if os.environ.get("PREFECT_HOME") != str(trial.parent):
+        return  # The server is the user's.
+    with replacing(trial) as temporary:
+        temporary.write_bytes(bytes(_ROOM_BYTES))
+    trial.unlink(missing_ok=True)
+
+
 def _use_own_server(ui_port: int | None) -> Path:
     """Point Prefect at the run's server, which may still be starting, and return its log."""
     home, owner = store_folder() / "prefect", _owner()
-    home.mkdir(parents=True, exist_ok=True)
-    direct = filter(None, [os.environ.get("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"])
-    os.environ.update(PREFECT_HOME=str(home), no_proxy=",".join(direct))
+    os.environ["PREFECT_HOME"] = str(home)
     record, log = home / f"run-{owner.pid}-{owner.create_time():.0f}.json", home / "server.log"
     if not record.exists():
+        _require_room()
         _start_server(owner, record, log, ui_port)
     os.environ.update(json.loads(record.read_bytes()))
     return log
@@ -116,6 +142,7 @@ def wait_for_server(advice: str) -> None:
     try:
         httpx.get(address, timeout=httpx.Timeout(_START_TIMEOUT_S, connect=30))
     except httpx.HTTPError as error:
+        _require_room()
         raise EmodscError(
             f"Prefect's server at {address.netloc.decode()} does not answer ({error}). {advice}"
         ) from None

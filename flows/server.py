@@ -32,6 +32,8 @@ _SIGN_IN = (
     "location.replace('/deployments')</script>"
 )
 _POLL_S, _GRACE_S = 0.2, 10
+# Longer than clients keep a connection, or one would be closed just as a request is sent on it.
+_KEEP_ALIVE_S = 600
 
 
 class _Server(uvicorn.Server):
@@ -56,6 +58,22 @@ def _stop_with_owner(server: _Server) -> None:
     if server.uses_database:
         time.sleep(_GRACE_S)
     os._exit(0)
+
+
+def _make_transactions_wait() -> None:
+    """Have each transaction take SQLite's write lock as it begins, where it can wait for it.
+
+    Most of Prefect's read first. If another connection writes before they do, SQLite refuses
+    them at once, whatever the timeout, and the API answers 503. Plain reads take no lock.
+    """
+    from prefect.server.database.configurations import AioSqliteConfiguration
+
+    begin = AioSqliteConfiguration.begin_transaction
+
+    def begin_locked(self: Any, session: Any, with_for_update: bool = False) -> Any:
+        return begin(self, session, with_for_update=True)
+
+    AioSqliteConfiguration.begin_transaction = begin_locked  # type: ignore[method-assign]
 
 
 def _with_sign_in(app: Any) -> Any:
@@ -91,10 +109,13 @@ def main() -> None:
     def create() -> object:
         from prefect.server.api.server import create_app
 
+        _make_transactions_wait()
         app = create_app(ephemeral=not has_ui, final=True)
         return _with_sign_in(app) if has_ui else app
 
-    server = _Server(uvicorn.Config(create, factory=True, log_level="warning"))
+    server = _Server(
+        uvicorn.Config(create, factory=True, log_level="warning", timeout_keep_alive=_KEEP_ALIVE_S)
+    )
     threading.Thread(target=_stop_with_owner, args=[server], daemon=True).start()
     asyncio.run(server.serve([listener]))
     os._exit(0)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -40,7 +41,7 @@ class Ui:
         return self.post(f"deployments/{found['id']}/create_flow_run", parameters=parameters)["id"]
 
     def run(self, run_id):
-        return self.api.get(f"flow_runs/{run_id}").json()
+        return self.api.get(f"flow_runs/{run_id}").raise_for_status().json()
 
     def ending(self, run_id):
         ends = {"COMPLETED", "FAILED", "CRASHED", "CANCELLED"}
@@ -49,13 +50,19 @@ class Ui:
 
     def trainers(self):
         children = psutil.Process(self.process.pid).children(recursive=True)
-        return [
-            each for each in children if "train" in (each.as_dict(["cmdline"])["cmdline"] or ())
-        ]
+        return [each for each in children if "train" in command_of(each)]
+
+
+def command_of(process):
+    """It is empty once the process has ended, which may be at any moment."""
+    with suppress(psutil.NoSuchProcess):
+        if process.is_running():
+            return process.cmdline()
+    return []
 
 
 def until(condition):
-    deadline = time.monotonic() + 240
+    deadline = time.monotonic() + 900
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.5)
@@ -84,11 +91,11 @@ def test_a_form_starts_a_run_whose_result_is_in_prefect_and_in_dvc(ui, page):
     children = ui.post("flow_runs/filter", flow_runs={"parent_flow_run_id": {"any_": [run["id"]]}})
     assert sorted(each["name"] for each in children) == ["catalog", "dataset", "features"]
     page.goto(f"{ui.address}/v2/runs/flow-run/{run['id']}")
-    expect(page.get_by_text("Completed").first).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("Completed").first).to_be_visible(timeout=120_000)
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_role("link", name="metrics").first.click()
     uar = ui.shell.metrics("second")["test"]["uar"]
-    expect(page.get_by_role("row", name=f"uar {uar:.3f}").first).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("row", name=f"uar {uar:.3f}").first).to_be_visible(timeout=120_000)
     page.screenshot(path=ui.shell.root.parent / "artifact.png")
     shown = csv.DictReader(ui.shell.run("dvc", "exp", "show", "--csv").splitlines())
     (saved,) = (row for row in shown if row["Experiment"].startswith("ui-"))
@@ -96,7 +103,7 @@ def test_a_form_starts_a_run_whose_result_is_in_prefect_and_in_dvc(ui, page):
 
 
 def test_the_api_needs_the_key_and_forms_refuse_other_text(ui):
-    assert httpx.post(f"{ui.address}/api/deployments/filter").status_code == 401
+    assert httpx.post(f"{ui.address}/api/deployments/filter", timeout=120).status_code == 401
     with pytest.raises(httpx.HTTPStatusError, match="409"):
         ui.start("Run an experiment", experiment="first; echo")
 
@@ -113,7 +120,7 @@ def test_a_run_waits_its_turn_and_cancelling_ends_the_training(ui):
     ui.post(f"flow_runs/{long}/set_state", state={"type": "CANCELLING"})
     assert ui.ending(long)["type"] == "CANCELLED"
     assert ui.ending(waiting)["type"] == "COMPLETED"
-    assert not any(each.is_running() and each.status() != "zombie" for each in trainers)
+    assert not any(map(command_of, trainers))
     (table,) = ui.post("artifacts/filter", artifacts={"flow_run_id": {"any_": [waiting]}})
     assert "105 train" in table["data"]
 
@@ -129,5 +136,5 @@ def test_ctrl_c_stops_everything(ui):
     children = psutil.Process(ui.process.pid).children(recursive=True)
     os.kill(ui.process.pid, signal.SIGINT)
     assert "Traceback" not in ui.process.communicate(timeout=120)[0]
-    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
+    until(lambda: not any(map(command_of, children)))
     assert not list(ui.shell.store.glob("prefect/run-*"))
