@@ -57,7 +57,7 @@ def _members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
             files = [member for member in zipped.infolist() if not member.is_dir()]
             _check_size(shown, len(files), sum(member.file_size for member in files))
             for file in files:
-                yield file.filename, zipped.open(file)
+                yield _name(file), zipped.open(file)
     else:
         with tarfile.open(archive) as tarred:
             size = 0
@@ -68,6 +68,14 @@ def _members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
                     _inside(shown, member.linkname)
                 elif member.isfile() and (content := tarred.extractfile(member)):
                     yield member.name, content
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so, and they are then read as code page 437."""
+    try:
+        return member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
 
 
 def _check_size(shown: str, members: int, size: int) -> None:

@@ -1,5 +1,6 @@
 """What every corpus module provides."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath, PurePosixPath
@@ -20,6 +21,13 @@ _SPELLINGS = {
     "surprised": "surprise",
 }
 _MERGED = {"joy": "happiness", "calm": "neutral", "pleasant_surprise": "surprise"}
+# How `walk` writes a byte of a file's name that is not UTF-8.
+_BYTE = "x([89a-f][0-9a-f])"
+
+
+def as_windows_text(name: str) -> str:
+    """Return a name with its bytes that are not UTF-8 read as Windows-1252, to compare it by."""
+    return re.sub(rf"\\{_BYTE}", lambda m: bytes.fromhex(m[1]).decode("cp1252", "replace"), name)
 
 
 def spelling(label: str) -> str:
@@ -77,10 +85,11 @@ class Corpus:
         return self.speakers_of or self.name
 
     def label(self, relative_path: str) -> ClipLabel:
-        label = self.parse(PurePosixPath(relative_path.replace("\\", "/")))
+        label = self.parse(PurePosixPath(re.sub(rf"\\(?!{_BYTE})", "/", relative_path)))
         return self.admit(label) if label else ClipLabel(excluded=UNRECOGNISED)
 
     def labels(self, workspace: Workspace, files: Sequence[str]) -> list[ClipLabel]:
+        """Return each file's label, then one for each clip that is listed and has no file."""
         return [self.label(file) for file in files]
 
     def admit(self, label: ClipLabel) -> ClipLabel:

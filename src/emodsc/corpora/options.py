@@ -49,6 +49,8 @@ class OwnOptions(Settings):
     table: str | None = None
     columns: dict[Literal["path", "label", "speaker", "gender", "language", "split"], Text] = {}
     """The table's headings, where they are not the usual ones."""
+    ignore_columns: Several[Text] = ()
+    """Headings to read nothing into, such as a `channel` that is not the audio's."""
     pattern: str | None = None
     label_folders: bool = False
     labels: Annotated[dict[str, Text | None], BeforeValidator(_keys_as_text)] = {}

@@ -1,15 +1,15 @@
 """A user's own corpus: labelled by a table, by its folders or by a file-name pattern."""
 
-import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus, spelling
 from emodsc.corpora.options import OwnOptions
-from emodsc.corpora.own_table import rows_by_file
+from emodsc.corpora.own_table import match_rows
 from emodsc.corpora.pattern import compile_pattern, without_suffix
+from emodsc.corpora.speaker_names import alike_names
 from emodsc.errors import EmodscError
 from emodsc.workspace import Workspace
 
@@ -23,6 +23,7 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
+_FAULTS_SHOWN = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,23 +33,40 @@ class OwnCorpus(Corpus):
     def labels(self, workspace: Workspace, files: Sequence[str]) -> list[ClipLabel]:
         if not self.options.table:
             labels = super().labels(workspace, files)
-            _check_speakers(labels, [f"{self.name}, {file}" for file in files])
+            _stop_at(self.name, [*_speaker_faults(dict(zip(files, labels, strict=True)))])
             return labels
         table = workspace.user_file(self.options.table)
-        rows = rows_by_file(table, self.options.columns.items(), files)
-        found, places = {}, []
+        rows, missing, faults = match_rows(self.name, table, self.options, files)
+        found = {}
         for file, (first, *others) in rows.items():
             found[file] = _label(self.options, file, first.cells)
-            places.append(f"{table}, row {first.number}")
-            for other in others:
-                if _label(self.options, file, other.cells) != found[file]:
-                    raise EmodscError(
-                        f"{table}, rows {first.number} and {other.number} say different things "
-                        f"of {file}. Keep one."
-                    )
-        _check_speakers(list(found.values()), places)
-        absent = ClipLabel(excluded="not in the table")
-        return [self.admit(found.get(file, absent)) for file in files]
+            faults += [
+                f"rows {first.number} and {other.number} say different things of {file}. Keep one."
+                for other in others
+                if _label(self.options, file, other.cells) != found[file]
+            ]
+        faults += _speaker_faults({f"row {rows[f][0].number}": found[f] for f in found})
+        if len(missing) > len(found):
+            path, (first, *_) = next(iter(missing.items()))
+            faults.append(
+                f"{len(missing):,} of its {len(missing) + len(found):,} paths fit no audio file "
+                f"(first: row {first.number}, `{path}`). Check the folder, or remove those rows."
+            )
+        _stop_at(str(table), faults)
+        labels = [found.get(file, ClipLabel(excluded="not in the table")) for file in files]
+        for path, own in missing.items():
+            place = f"{self.options.table}, row {', '.join(str(row.number) for row in own)}"
+            label = _label(self.options, path, own[0].cells)
+            labels.append(replace(label, name=path, excluded=f"no such file: {place}"))
+        return [*map(self.admit, labels)]
+
+
+def _stop_at(source: str, faults: Sequence[str]) -> None:
+    """Name all the faults at once, so that they take one run to find."""
+    if faults:
+        lines = [f"{source}, {fault}" for fault in faults[:_FAULTS_SHOWN]]
+        more = len(faults) - len(lines)
+        raise EmodscError("\n".join(lines + [f"And {more:,} more."] * bool(more)))
 
 
 def own_corpus(name: str, options: OwnOptions, family: str) -> OwnCorpus:
@@ -97,18 +115,10 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
 
 
-def _check_speakers(labels: Sequence[ClipLabel], places: Sequence[str]) -> None:
-    """One person under two names could be on both sides of a split."""
-    usable = [pair for pair in zip(labels, places, strict=True) if not pair[0].excluded]
-    if not any(label.speaker for label, _ in usable):
-        return
-    spellings: dict[str, str] = {}
-    for label, place in usable:
-        if not label.speaker:
-            raise EmodscError(f"{place}: no speaker, though other clips have one. Fill it in.")
-        key = re.sub(r"(?<!\d)0+(?=\d)|\.0$|^'", "", label.speaker.casefold())
-        if (other := spellings.setdefault(key, label.speaker)) != label.speaker:
-            raise EmodscError(
-                f"{place}: the speakers `{other}` and `{label.speaker}` may be one person. "
-                "Write them alike, or give them clearly different names."
-            )
+def _speaker_faults(labels: dict[str, ClipLabel]) -> Iterator[str]:
+    """`labels` has each clip's label under the place that gives it."""
+    speakers = {place: label.speaker for place, label in labels.items() if not label.excluded}
+    if any(speakers.values()):
+        for place in (place for place, speaker in speakers.items() if not speaker):
+            yield f"{place}: no speaker, though other clips have one. Fill it in."
+        yield from alike_names((name, place) for place, name in speakers.items() if name)

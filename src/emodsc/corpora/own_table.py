@@ -2,11 +2,14 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from emodsc.corpora.pattern import without_suffix
-from emodsc.errors import EmodscError
+from emodsc.corpora import unread_columns
+from emodsc.corpora.base import as_windows_text
+from emodsc.corpora.options import OwnOptions
+from emodsc.corpora.pattern import is_audio_name, without_suffix
 from emodsc.tables import Row, read_table
 
 _HEADINGS = {
@@ -20,25 +23,39 @@ _HEADINGS = {
 _Parts = tuple[str, ...]
 
 
-def rows_by_file(
-    table: Path, headings: Iterable[tuple[str, str]], files: Sequence[str]
-) -> dict[str, list[Row]]:
-    chosen = {column: (heading,) for column, heading in headings}
-    rows = read_table(table, _HEADINGS | chosen, [list(dict.fromkeys(["path", "label", *chosen]))])
+class Matched(NamedTuple):
+    found: dict[str, list[Row]]
+    """The rows of each file."""
+    missing: dict[str, list[Row]]
+    """The rows of each path that fits no file."""
+    faults: list[str]
+
+
+def match_rows(corpus: str, table: Path, options: OwnOptions, files: Sequence[str]) -> Matched:
+    chosen: dict[str, tuple[str, ...]] = {key: (to,) for key, to in options.columns.items()}
     index = _FileIndex(files)
-    found = defaultdict(list)
+    rows = read_table(
+        table,
+        _HEADINGS | chosen,
+        [list(dict.fromkeys(["path", "label", *chosen]))],
+        names_clip=lambda cell: is_audio_name(cell) or bool(index.find(cell)),
+        watch=unread_columns.HEADINGS,
+        ignore=options.ignore_columns,
+    )
+    unread_columns.refuse_unread(table, rows, corpus)
+    matched = Matched(defaultdict(list), defaultdict(list), [])
     for row in rows:
-        path = row.cells.pop("path")
-        matches = index.find(path)
-        if len(matches) != 1:
-            fault = (
-                f"`{path}` may be {' or '.join(matches[:2])}. Give its folder too."
-                if matches
-                else f"the corpus's folder has no audio file `{path}`. Mend or remove the row."
-            )
-            raise EmodscError(f"{table}, row {row.number}: {fault}")
-        found[matches[0]].append(row)
-    return dict(found)
+        match index.find(path := row.cells.pop("path")):
+            case []:
+                matched.missing[path or f"row {row.number}"].append(row)
+            case [file]:
+                matched.found[file].append(row)
+            case several:
+                matched.faults.append(
+                    f"row {row.number}: `{path}` may be {' or '.join(several[:2])}. "
+                    "Give its folder too."
+                )
+    return matched
 
 
 class _FileIndex:
@@ -49,7 +66,8 @@ class _FileIndex:
         self._whole: dict[_Parts, list[str]] = defaultdict(list)
         self._endings: dict[_Parts, list[str]] = defaultdict(list)
         for file in files:
-            for parts in {_parts(file), _parts(without_suffix(file))}:
+            names = {file, as_windows_text(file)}
+            for parts in {_parts(each) for name in names for each in (name, without_suffix(name))}:
                 self._whole[parts].append(file)
                 for start in range(1, len(parts)):
                     self._endings[parts[start:]].append(file)

@@ -9,8 +9,12 @@ FIELDS = ("label", "speaker", "gender", "language", "split")
 MAX_WILDCARDS = 4
 
 
+def is_audio_name(path: str) -> bool:
+    return path.lower().endswith(AUDIO_SUFFIXES)
+
+
 def without_suffix(path: str) -> str:
-    return path.rpartition(".")[0] if path.lower().endswith(AUDIO_SUFFIXES) else path
+    return path.rpartition(".")[0] if is_audio_name(path) else path
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:

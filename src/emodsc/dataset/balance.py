@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from emodsc.corpora.known import CORPORA, parse_clip
+from emodsc.corpora.pattern import is_audio_name
 from emodsc.dataset.folds import Mask
 from emodsc.errors import EmodscError
 from emodsc.hashing import rank
@@ -43,7 +44,8 @@ def undersample(clips: pl.DataFrame, among: Mask, seed: int) -> Mask:
 def listed_clips(table: Path) -> pl.Series:
     """Return the ids in a table of `clip_id`, or of `corpus` and `path`, that `balanced` marks."""
     ids = []
-    for row in read_table(table, _COLUMNS, [["clip_id"], ["corpus", "path"]]):
+    needs = [["clip_id"], ["corpus", "path"]]
+    for row in read_table(table, _COLUMNS, needs, names_clip=is_audio_name):
         # A spreadsheet may write 1 as 1.00 or 1E+00.
         mark = re.sub(r"(?<=\d)([.,]0+)?(e\+0+)?$", "", row.cells.get("balanced", "1").lower())
         if mark not in _YES + _NO:

@@ -9,6 +9,8 @@ from emodsc.audio.read import LFS_POINTER
 from emodsc.audio.trim import Trim
 from emodsc.corpora.base import UNRECOGNISED, ClipLabel, Corpus
 from emodsc.corpora.find import AudioFile, find_audio
+from emodsc.corpora.own import OwnCorpus
+from emodsc.corpora.speaker_names import require_same_spellings
 from emodsc.dataset.catalog import exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.inspect import Measures, inspect_files
@@ -21,6 +23,7 @@ from emodsc.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _Listing = list[tuple[AudioFile, ClipLabel]]
+_NAMED = 10
 _LABEL_FIELDS = ("name", "speaker", "gender", "language", "source_label", "emotion", "given_split")
 _SCHEMA = pl.Schema(
     {
@@ -37,6 +40,7 @@ def make_catalog(
     workspace: Workspace, corpora: Sequence[Corpus], trim: Trim, run: Runner
 ) -> pl.DataFrame:
     listings = [_list(workspace, corpus) for corpus in corpora]
+    require_same_spellings(corpora, [[label for _, label in each] for each in listings])
     files = [file.location for each in listings for file, label in each if not label.excluded]
     results = measure(inspect_files, files, run, workspace.home, trim=trim)
     measured = dict(zip(files, results, strict=True))
@@ -47,6 +51,8 @@ def make_catalog(
     catalog = pl.concat([unique, rows.drop_nulls("excluded")]).sort("clip_id")
     for corpus in corpora:
         log.info("%s", _summary(corpus, catalog.filter(corpus=corpus.name)))
+        if isinstance(corpus, OwnCorpus):
+            _name_left_out(catalog.filter(corpus=corpus.name).drop_nulls("excluded"))
     return catalog
 
 
@@ -60,6 +66,8 @@ def _list(workspace: Workspace, corpus: Corpus) -> _Listing:
             f"{corpus.name}: none of its {len(files):,} files can be used (first: {files[0].path}, "
             f"{reason}).{expected if reason == UNRECOGNISED else ''}"
         )
+    # A table's row without a file gets its place in the catalog too.
+    files += [AudioFile(str(each.name), str(each.name), "") for each in labels[len(files) :]]
     return list(zip(files, labels, strict=True))
 
 
@@ -117,6 +125,15 @@ def _with_clip_ids(rows: pl.DataFrame) -> pl.DataFrame:
         (pl.col("corpus") + "/" + pl.when(is_best).then(name).otherwise(inside)).alias("clip_id"),
         pl.exclude("name", "relative"),
     )
+
+
+def _name_left_out(rows: pl.DataFrame) -> None:
+    """Name the files of each kind that the user did not ask to leave out."""
+    for (kind,), own in rows.group_by(exclusion_kind(), maintain_order=True):
+        if kind != "label left out":
+            named = [f"{path} ({why})" for path, why in own["path", "excluded"][:_NAMED].rows()]
+            more = f"; {own.height - _NAMED:,} more in the catalog" * (own.height > _NAMED)
+            log.warning("Going on without %s%s", "; ".join(named), more)
 
 
 def _summary(corpus: Corpus, rows: pl.DataFrame) -> str:
