@@ -89,17 +89,6 @@ class Trainer:
         checkpoint: Checkpoint,
         after_epoch: Callable[[Epoch], None],
     ) -> Fitted:
-        with repeatable(self.device):
-            return self._fit(train, validation, seed, checkpoint, after_epoch)
-
-    def _fit(
-        self,
-        train: Examples,
-        validation: Examples,
-        seed: int,
-        checkpoint: Checkpoint,
-        after_epoch: Callable[[Epoch], None],
-    ) -> Fitted:
         state = checkpoint.load()
         # `auto` means another precision on another card, and one run must not mix the two.
         if state.get("precision") != self.precision:
@@ -113,24 +102,31 @@ class Trainer:
             self.network.load_state_dict(state["network"])
             self._optimiser.load_state_dict(state["optimiser"])
             log.info("Resuming after epoch %d.", len(fitted.history))
-        elif fit_inputs := getattr(self.network, "fit_inputs", None):
-            fit_inputs(passes())
-        masked = range(len(train.inputs) if train.masks else 0)
-        means = [moments(batch[place] for batch in passes())[0] for place in masked]
-        while not self._is_done(fitted):
-            if checkpoint.is_due():
-                live: dict[str, Any] = {"network": self.network, "optimiser": self._optimiser}
-                checkpoint.save(vars(fitted) | {k: each.state_dict() for k, each in live.items()})
-            number = len(fitted.history) + 1
-            epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
-            if len(validation):
-                epoch |= validate(self.network, validation, self.settings.batch_size, self.device)
-            if not all(map(math.isfinite, epoch.values())):
-                raise Diverged(f"The loss is not finite in epoch {number}. Lower `learning_rate`.")
-            fitted.history.append(epoch)
-            if fitted.best(self.settings.monitor) is epoch:
-                fitted.weights = weights_of(self.network)
-            after_epoch(epoch)
+        with repeatable(self.device):
+            if not state and (fit_inputs := getattr(self.network, "fit_inputs", None)):
+                fit_inputs(passes())
+            masked = range(len(train.inputs) if train.masks else 0)
+            means = [moments(batch[place] for batch in passes())[0] for place in masked]
+            while not self._is_done(fitted):
+                if checkpoint.is_due():
+                    live: dict[str, Any] = {"network": self.network, "optimiser": self._optimiser}
+                    checkpoint.save(
+                        vars(fitted) | {k: each.state_dict() for k, each in live.items()}
+                    )
+                number = len(fitted.history) + 1
+                epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
+                if len(validation):
+                    epoch |= validate(
+                        self.network, validation, self.settings.batch_size, self.device
+                    )
+                if not all(map(math.isfinite, epoch.values())):
+                    raise Diverged(
+                        f"The loss is not finite in epoch {number}. Lower `learning_rate`."
+                    )
+                fitted.history.append(epoch)
+                if fitted.best(self.settings.monitor) is epoch:
+                    fitted.weights = weights_of(self.network)
+                after_epoch(epoch)
         checkpoint.save(vars(fitted))
         return fitted
 
