@@ -1,6 +1,7 @@
 """A write that finds no room, whichever library does it."""
 
 import resource
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import safetensors.numpy
 import torch
+from test_download import download, served
 
 from emodsc import EmodscError
 from emodsc.audio.write import write_audio
@@ -37,15 +39,26 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("library", WRITERS)
-def test_a_full_disk_is_named_in_one_line_and_nothing_is_left(tmp_path, library):
+@contextmanager
+def no_room_in(folder):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
     try:
-        with pytest.raises(EmodscError, match=f"^Cannot write in {tmp_path}, on the disk at /.*$"):
-            WRITERS[library](tmp_path)
+        with pytest.raises(EmodscError, match=f"^Cannot write in {folder}, on the disk at /.*$"):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_download_names_a_full_disk(site, store):
+    with no_room_in(store / "downloads"):
+        download(served(site, content=VALUES.tobytes()))
+
+
+@pytest.mark.parametrize("library", WRITERS)
+def test_a_full_disk_is_named_in_one_line_and_nothing_is_left(tmp_path, library):
+    with no_room_in(tmp_path):
+        WRITERS[library](tmp_path)
     assert not list(tmp_path.iterdir())
 
 

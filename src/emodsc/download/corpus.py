@@ -14,6 +14,7 @@ from emodsc.download.record import Hashes, hash_files, read_record, record_path,
 from emodsc.download.state import login_advice, refusal_mark
 from emodsc.download.transfer import Part, Transfer
 from emodsc.errors import EmodscError
+from emodsc.files import naming_a_full_disk
 from emodsc.workspace import download_folder
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def download_corpus(corpus: Corpus, run_parts: Callable[[list[Part]], None]) -> 
             if failures:
                 last = _causes(failures)[-1]
                 log.warning("%s: %s Trying the next route, at %s.", corpus.name, last, _host(route))
-            with http.client(route.login) as session:
+            with http.client(route.login) as session, naming_a_full_disk(folder.parent):
                 transfer = Transfer(corpus, route, session, work)
                 try:
                     run_parts(transfer.parts())
