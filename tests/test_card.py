@@ -9,6 +9,7 @@ import soundfile
 from builders import params_for, run_to_datasets, voice, write_clip
 
 from emodsc.corpora.voices import generate
+from emodsc.dataset.catalog import read_catalog, write_catalog
 from emodsc.report.card import write_card
 from emodsc.report.composition import dominant_speakers
 
@@ -21,6 +22,10 @@ def card(workspace, params):
     return workspace.card.read_text(encoding="utf-8")
 
 
+def text_of(page):
+    return " ".join(re.sub(r"<[^>]+>", " ", page).split())
+
+
 def sounds(page):
     found = re.findall(r'src="data:audio/wav;base64,([^"]+)"', page)
     return [soundfile.read(io.BytesIO(base64.b64decode(each)))[0] for each in found]
@@ -31,7 +36,7 @@ def test_the_card_counts_plays_and_needs_no_other_file(workspace):
     generate(folder, speakers=4, takes=1)
     shutil.copy(folder / "synthetic_f1_fear_1.wav", folder / "synthetic_f1_fear_2.wav")
     page = card(workspace, params_for(["synthetic", "savee"], experiment={"augment": ["stretch"]}))
-    text = " ".join(re.sub(r"<[^>]+>", " ", page).split())
+    text = text_of(page)
     assert "synthetic 4 4 4 4 4 4 4 28" in text
     assert "train validation test all synthetic 14 7 7 28" in text
     assert "synthetic: 1 duplicate" in text
@@ -53,6 +58,23 @@ def test_own_text_stays_text_and_own_sound_stays_out_by_default(workspace, share
     assert "&lt;b&gt;x" in page
     assert not re.search("<b>x|<i>|<script>", page)
     assert (len(sounds(page)), "data:image" in page) == (shareable, shareable)
+
+
+def test_a_very_long_clip_and_the_catalogs_notes_are_shown(workspace):
+    generate(workspace.raw / "synthetic", speakers=3, takes=1)
+    text = text_of(card(workspace, params_for()))
+    assert ("times as long" in text, "with a note" in text) == (False, False)
+    catalog = read_catalog(workspace.catalog).drop("note", strict=False)
+    path = "data/raw/synthetic/synthetic_f1_fear_1.wav"
+    catalog = catalog.with_columns(duration=pl.when(path=path).then(300.0).otherwise(3.0))
+    noted = catalog.with_columns(note=pl.when(path=path).then(pl.lit("cut short: by <b>half")))
+    for rows in (catalog, noted):
+        write_catalog(workspace.catalog, rows)
+        write_card(workspace, params_for())
+        text = text_of(workspace.card.read_text(encoding="utf-8"))
+        assert "as long as the median of 3.0 s: 1." in text
+        assert f"{path} fear 300.0" in text
+    assert f"with a note synthetic: 1 cut short {path} cut short: by &lt;b&gt;half" in text
 
 
 def test_a_restricted_corpus_is_shown_but_not_played(workspace):

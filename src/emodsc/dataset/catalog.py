@@ -21,9 +21,9 @@ def usable(catalog: pl.DataFrame) -> pl.DataFrame:
     return catalog.filter(pl.col("excluded").is_null())
 
 
-def exclusion_kind() -> pl.Expr:
-    """A reason is a kind, then perhaps a colon and details."""
-    return pl.col("excluded").str.split(":").list.first()
+def exclusion_kind(column: str = "excluded") -> pl.Expr:
+    """A reason, or a note, is a kind, then perhaps a colon and details."""
+    return pl.col(column).str.split(":").list.first()
 
 
 def families(clips: pl.DataFrame) -> dict[str, str]:

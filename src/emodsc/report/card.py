@@ -1,16 +1,17 @@
 """The `card` stage: one page that shows what the corpora and the data sets hold."""
 
+from typing import Any
+
 import polars as pl
 
 from emodsc.config.params import Params
-from emodsc.dataset.catalog import exclusion_kind, read_catalog
+from emodsc.dataset.catalog import exclusion_kind, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
-from emodsc.report.composition import composition
+from emodsc.report.composition import EXAMPLES, composition
 from emodsc.report.example import example_views
 from emodsc.report.page import write_page
 from emodsc.workspace import Workspace
 
-_EXAMPLES = 10
 _CLIPPED_SHARE = 0.001
 
 
@@ -24,18 +25,23 @@ def write_card(workspace: Workspace, params: Params) -> None:
         level=pl.col("level_dbfs").filter(is_usable).median(),
         clipped=(is_usable & (pl.col("clipped") > _CLIPPED_SHARE)).sum(),
     )
-    exclusions = (
-        catalog.drop_nulls("excluded")
-        .group_by("corpus", kind=exclusion_kind())
-        .agg(files=pl.len(), examples=pl.struct("path", "excluded").head(_EXAMPLES))
-        .sort("corpus", "kind")
-    )
     datasets = {name: Dataset.read(workspace.dataset(name)) for name in params.datasets}
     write_page(
         workspace.card,
         "card.html",
         corpora=[(params.corpus(row["corpus"]), row) for row in corpora.to_dicts()],
-        exclusions=exclusions.to_dicts(),
+        exclusions=_by_kind(catalog, "excluded"),
+        notes=_by_kind(usable(catalog), "note") if "note" in catalog else [],
         datasets=[composition(name, dataset, catalog) for name, dataset in datasets.items()],
         example=example_views(workspace, params, catalog),
+    )
+
+
+def _by_kind(catalog: pl.DataFrame, column: str) -> list[dict[str, Any]]:
+    return (
+        catalog.drop_nulls(column)
+        .group_by("corpus", kind=exclusion_kind(column))
+        .agg(files=pl.len(), examples=pl.struct("path", remark=column).head(EXAMPLES))
+        .sort("corpus", "kind")
+        .to_dicts()
     )

@@ -10,6 +10,9 @@ from emodsc.dataset.folds import SPLITS
 from emodsc.dataset.labels import labelled
 from emodsc.report.plots import count_grid, histograms
 
+EXAMPLES = 10
+_LONG_IN_MEDIANS = 10
+
 
 class CorpusGuess(NamedTuple):
     """UAR of naming each clip's class from its corpus alone."""
@@ -40,8 +43,22 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
         "dominant": dominant_speakers(rows),
         "durations": histograms(pool["duration"], pool["trimmed_duration"]),
         "hours": [pool[column].sum() / 3600 for column in ("duration", "trimmed_duration")],
+        "long": long_clips(pool),
         "guess": corpus_guess(rows),
         "apart": kept_apart(dataset.split_by),
+    }
+
+
+def long_clips(pool: pl.DataFrame) -> dict[str, Any]:
+    """A clip far longer than the rest is likely a whole session under one utterance's label."""
+    median = pool.select(pl.col("duration").median()).item()
+    found = pool.filter(pl.col("duration") > _LONG_IN_MEDIANS * median)
+    longest = found.sort(-pl.col("duration"), "path").head(EXAMPLES)
+    return {
+        "count": found.height,
+        "times": _LONG_IN_MEDIANS,
+        "median": median,
+        "longest": longest["path", "label", "duration"].rows(),
     }
 
 
