@@ -22,7 +22,10 @@ def add_clips(folder, start, stop):
             folder / f"data/raw/own/s{number // 100}/{('anger', 'fear')[number % 2]}_{number}.wav"
         )
         path.parent.mkdir(exist_ok=True, parents=True)
-        soundfile.write(path, rng.uniform(-0.3, 0.3, RATE // 2), RATE)
+        # Voiced and moving, as the catalog wants of speech.
+        pitch = np.interp(np.linspace(0, 7, RATE // 2), range(8), rng.uniform(100, 300, 8))
+        phases = np.arange(1, 9)[:, None] * np.cumsum(2 * np.pi * pitch / RATE)
+        soundfile.write(path, rng.uniform(0.01, 0.1, 8) @ np.sin(phases), RATE)
 
 
 def report(work, folder, watch=True):

@@ -60,6 +60,15 @@ def test_a_series_scaler_ignores_padding():
     np.testing.assert_allclose(scaler.deviation[:, 0], np.hstack(rows.rows).std(axis=1), 1e-5)
 
 
+@given(st.floats(-1e20, 1e20))
+def test_no_value_swamps_a_scaler(value):
+    torch.manual_seed(0)
+    scaler, rows = Standardise((2,)), torch.randn(100, 2) * torch.tensor([1, 3e-8])
+    scaler.fit([rows])
+    torch.testing.assert_close(scaler(rows), (rows - rows.mean(0)) / rows.std(0, correction=0))
+    assert scaler(torch.full((1, 2), value)).abs().max() <= 6.001
+
+
 @pytest.mark.parametrize("shape", [(162,), (64, 64)])
 def test_masks_put_the_mean_in_masked_copies_alone(shape):
     values, mean = torch.rand(1, *shape), -1 - torch.rand(shape)

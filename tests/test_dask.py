@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
-from builders import run_to_features, write_clip
+from builders import run_to_features, voice, write_clip
 from distributed import Client
 from shell import Shell
 
@@ -25,7 +25,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(tmp_path):
     shell, address_file = Shell(tmp_path / "cluster", *SETTINGS), tmp_path / "scheduler.json"
     for seed in range(600):
         path = shell.root / f"data/raw/own/{seed % 5}/{('anger', 'fear')[seed % 2]}_{seed}.wav"
-        write_clip(path, np.random.default_rng(seed).uniform(-1, 1, 40_000))
+        write_clip(path, np.concatenate([voice(5 * seed + part) for part in range(5)]))
     with ExitStack() as started:
 
         def dask(*arguments):

@@ -1,25 +1,28 @@
 """EmoDSc at its full size, with generated audio under the real names."""
 
 import io
+import itertools
 
 import numpy as np
 import polars as pl
 import soundfile
+from builders import voice
 from owners_site import zipped
 from shell import Shell
 
 EIGHT = ["asvp_esd", "crema_d", "esd", "jl", "ravdess", "ravdess_song", "savee", "tess"]
 
 
-def noise_files(names, rng):
+def voices(names, seeds):
     file = io.BytesIO()
-    soundfile.write(file, np.zeros(1000), 8000, format="WAV")
-    header = file.getvalue()[:-2000]
-    return {name: header + rng.integers(-9000, 9000, 1000, "<i2").tobytes() for name in names}
+    soundfile.write(file, np.zeros(2400), 8000, format="WAV")
+    header = file.getvalue()[:-4800]
+    clips = ((voice(seed, 0.3, 8000) * 32_767).astype("<i2") for seed in seeds)
+    return {name: header + next(clips).tobytes() for name in names}
 
 
 def test_all_eight_are_downloaded_catalogued_and_split(real_data, site, tmp_path):
-    rng, changes = np.random.default_rng(0), ["accepted_terms=[savee, esd]"]
+    seeds, changes = itertools.count(), ["accepted_terms=[savee, esd]"]
     listings = {
         name: (real_data / f"listings/{name}.txt").read_text(encoding="utf-8").splitlines()
         for name in EIGHT
@@ -29,7 +32,7 @@ def test_all_eight_are_downloaded_catalogued_and_split(real_data, site, tmp_path
     changes += [f"corpora.{name}.mirror={site.url}/{name}" for name in EIGHT if name not in copies]
     shell = Shell(tmp_path, *changes, preset="emodsc")
     for name, paths in listings.items():
-        site.files[f"/{name}"] = zipped(noise_files(paths, rng))
+        site.files[f"/{name}"] = zipped(voices(paths, seeds))
         if name in copies:
             (shell.root / f"data/raw/{name}.zip").write_bytes(site.files[f"/{name}"])
     assert "8 of 8 corpora" in shell.run("dvc", "repro", "card")

@@ -18,6 +18,7 @@ import torch
 from builders import params_for, run_here, run_to_features, voice, write_clip
 
 import emodsc
+from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
 from emodsc.corpora.voices import generate
 from emodsc.dataset import inspect
@@ -100,11 +101,11 @@ def test_a_second_extract_reads_only_what_changed_and_leaves_nothing_stale(
 ):
     extract(audio, tmp_path / "out", "image", "mel")
     write_clip(audio / "a/one.wav", voice(9, 0.3))
-    read, real = [], inspect.read_audio
-    monkeypatch.setattr(inspect, "read_audio", lambda file: read.append(file) or real(file))
+    read, real = [], inspect.decoding
+    monkeypatch.setattr(inspect, "decoding", lambda file: read.append(file) or real(file))
     extract(audio, tmp_path / "out", "image")
     assert (len(read), len(shards_in(tmp_path / "out", 2))) == (1, 1)
-    expected = emodsc.extract(*real(audio / "a/one.wav"), "image")
+    expected = emodsc.extract(*read_audio(audio / "a/one.wav"), "image")
     np.testing.assert_array_equal(emodsc.load_features(tmp_path / "out").values[1], expected)
     with pytest.raises(emodsc.EmodscError, match="holds other files"):
         extract(audio, audio, "image")

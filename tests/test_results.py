@@ -7,9 +7,10 @@ import numpy as np
 import onnxruntime
 import polars as pl
 import pytest
+import scipy.signal
 import soundfile
 import torch
-from builders import params_for, run_here, run_to_results, voice, write_clip
+from builders import params_for, run_catalog, run_here, run_to_results, voice, write_clip
 from ruamel.yaml import YAML
 from sklearn.metrics import balanced_accuracy_score
 from typer.testing import CliRunner
@@ -163,6 +164,56 @@ def test_another_corpus_is_scored_and_a_heard_one_refused(trained, workspace):
         score_corpus(workspace, model, params_for().corpus("emodb"), run_here)
 
 
+def test_a_class_that_the_corpus_lacks_is_an_answer_only_in_the_second_score(trained, workspace):
+    model = emodsc.load_model(trained.model("good"))
+    for network in model.networks:
+        network.head[-1].weight.data[:] = 0
+        network.head[-1].bias.data = torch.tensor([2.0, 0, 5])
+    assert model.classes == ["<b>x</b>", "=1+1", "neutral"]
+    for seed, name in enumerate(["03a01Wa", "08a01Ta"]):
+        write_clip(workspace.raw / f"emodb/{name}.wav", voice(seed))
+    scores = score_corpus(workspace, model, params_for().corpus("emodb"), run_here)
+    assert (scores["uar"], scores["with_all_classes"]["uar"]) == (0.5, 0)
+
+
+def test_scoring_another_corpus_forgets_no_measures(workspace, monkeypatch):
+    generate(workspace.raw / "synthetic", speakers=1, takes=1)
+    write_clip(workspace.raw / "emodb/03a01Wa.wav", voice())
+    before = run_catalog(workspace, params_for())
+    run_catalog(workspace, params_for(["emodb"]))
+    run_catalog(workspace, params_for(trim={"mode": "none"}))
+    monkeypatch.delattr("emodsc.dataset.inspect.decoding")
+    assert run_catalog(workspace, params_for()).equals(before)
+
+
+def test_one_path_is_one_file_and_hum_gets_no_emotion(trained, tmp_path):
+    hum = write_clip(tmp_path / "hum.wav", 0.01 * np.sin(np.arange(48_000) * np.pi / 160))
+    for path in (hum, str(hum)):
+        (found,) = emodsc.load_model(trained.model("good")).predict_files(path)
+        assert (found.emotion, found.error) == (None, "no speech")
+
+
+def test_the_answers_are_the_same_at_a_higher_rate_and_with_an_offset(trained):
+    model, rng = emodsc.load_model(trained.model("good")), np.random.default_rng(0)
+    treble = scipy.signal.butter(12, 10_000, "highpass", fs=44_100, output="sos")
+    for path in sorted(trained.raw.glob("synthetic/*_f1_*_1.wav")):
+        samples, rate = soundfile.read(path)
+        wide = scipy.signal.resample_poly(samples, 441, 160)
+        wide += scipy.signal.sosfilt(treble, rng.normal(0, 0.1 * samples.std(), len(wide)))
+        expected = pytest.approx(model.predict(samples, rate).probabilities, abs=0.1)
+        assert model.predict(wide, 44_100).probabilities == expected
+        assert model.predict(samples + 0.1, rate).probabilities == expected
+
+
+def test_all_of_a_long_clip_counts_for_a_network_of_fixed_length(trained):
+    model = emodsc.load_model(trained.model("mel"))
+    parts = [voice(seed, 0.6) for seed in range(8)]
+    whole = model.predict(np.concatenate(parts), 16_000).probabilities
+    for place in range(8):
+        changed = np.concatenate([*parts[:place], voice(99, 0.6), *parts[place + 1 :]])
+        assert model.predict(changed, 16_000).probabilities != pytest.approx(whole, abs=1e-5)
+
+
 def test_a_matrix_scores_each_pair_of_corpora(workspace):
     generate(workspace.raw / "synthetic", speakers=3, takes=1)
     for seed, name in enumerate(f"{who}a01{what}a" for who in ("03", "08", "09") for what in "WT"):
@@ -189,6 +240,9 @@ def test_onnx_gives_the_stored_probabilities(trained, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "out/fold0-seed1.onnx")
     stored = predicted(trained, "good").filter(seed=1)["probabilities"].to_numpy()
     np.testing.assert_allclose(session.run(None, {"input0": features.values})[0], stored, atol=1e-4)
+    assert "emodsc predict" not in (tmp_path / "out/README.md").read_text()
+    with pytest.raises(emodsc.EmodscError, match="is for onnxruntime"):
+        emodsc.load_model(tmp_path / "out")
     with pytest.raises(emodsc.EmodscError, match="no ONNX form"):
         export_onnx(trained.model("dual"), tmp_path / "other")
 

@@ -1,86 +1,74 @@
-"""Decoding a file to mono, and refusing one that cannot be used."""
+"""Reading a file as mono audio, whole or in windows, and refusing what cannot be used."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import chain
 
 import numpy as np
-import soundfile
 import xxhash
 
-from emodsc.audio.types import Samples
-from emodsc.errors import EmodscError
+from emodsc.audio.decode import Decoding, Location, UnusableAudio, decoding
+from emodsc.audio.types import Floats, Samples
 
 MIN_DURATION_S = 0.1
 MAX_DURATION_S = 20 * 60
-MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
 MAX_PEAK = 16.0
-LFS_POINTER = "Git LFS pointer"
-_BLOCK_FRAMES = 1 << 20
+# Unrelated channels keep half their power in the mix.
+_CANCELLED = 0.1
 
 
-class UnusableAudio(EmodscError):
-    """The message is the catalog's reason: a kind, then perhaps a colon and details."""
+def read_audio(location: Location) -> tuple[Samples, int]:
+    """Return the mono mix and its sample rate."""
+    with decoding(location) as decoded:
+        return read_whole(decoded), decoded.sample_rate
 
 
-def read_audio(location: str | os.PathLike[str]) -> tuple[Samples, int]:
-    """Return the mono mix and its sample rate. The format is told by content, not by name."""
-    with _opened(location) as file:
-        return _read(file, file.frames), file.samplerate
+def read_whole(decoded: Decoding) -> Samples:
+    samples = _gather(map(to_mono, decoded.blocks), MAX_DURATION_S * decoded.sample_rate)
+    if len(samples) > MAX_DURATION_S * decoded.sample_rate:
+        raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
+    return samples
 
 
 def read_windows(
-    location: str | os.PathLike[str], whole_up_to_s: float, window_s: float
-) -> Iterator[tuple[int, Samples, int]]:
-    """Yield each window's first sample, mono mix and rate. A short rest joins the last window."""
-    with _opened(location) as file:
-        rate = file.samplerate
-        size = round(window_s * rate) if file.frames > whole_up_to_s * rate else file.frames
-        count = max(round(file.frames / max(size, 1)), 1)
-        for start in (number * size for number in range(count)):
-            samples = _read(file, file.frames - start if start == (count - 1) * size else size)
-            # A header may promise more than the file holds.
-            if start and not len(samples):
-                return
-            yield start, samples, rate
+    decoded: Decoding, whole_up_to_s: float, window_s: float
+) -> Iterator[tuple[int, Samples]]:
+    """Yield each window's first sample and its mono mix. A short rest joins the last window."""
+    blocks, size = map(to_mono, decoded.blocks), round(window_s * decoded.sample_rate)
+    start, rest = 0, _gather(blocks, whole_up_to_s * decoded.sample_rate)
+    if len(rest) > whole_up_to_s * decoded.sample_rate:
+        while len(rest := _gather(chain([rest], blocks), 1.5 * size)) > 1.5 * size:
+            yield start, rest[:size]
+            start, rest = start + size, rest[size:]
+    yield start, rest
 
 
-@contextmanager
-def _opened(location: str | os.PathLike[str]) -> Iterator[soundfile.SoundFile]:
-    try:
-        with soundfile.SoundFile(os.fsencode(location) if os.name == "posix" else location) as file:
-            if not MIN_RATE_HZ <= (rate := file.samplerate) <= MAX_RATE_HZ:
-                raise UnusableAudio(f"unreadable: the header gives a sample rate of {rate} Hz")
-            yield file
-    except soundfile.LibsndfileError as error:
-        raise UnusableAudio(_why_unreadable(location, error.error_string)) from None
+def _gather(blocks: Iterator[Samples], count: float) -> Samples:
+    """Join blocks until there are more than `count` samples, or no more blocks."""
+    taken = []
+    for block in blocks:
+        taken.append(block)
+        if (count := count - len(block)) < 0:
+            break
+    return taken[0] if len(taken) == 1 else np.concatenate([np.empty(0, np.float32), *taken])
 
 
-def _read(file: soundfile.SoundFile, frames: int) -> Samples:
-    if frames > MAX_DURATION_S * file.samplerate:
-        raise UnusableAudio(f"too long: over {MAX_DURATION_S // 60} minutes")
-    # The same values: numpy scales 16-bit samples faster than libsndfile does.
-    kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
-    blocks = [np.empty(0, np.float32)]
-    while frames and len(block := file.read(min(frames, _BLOCK_FRAMES), kind)):
-        blocks.append(to_mono(np.multiply(block, scale, dtype=np.float32)))
-        frames -= len(block)
-    return blocks[1] if len(blocks) == 2 else np.concatenate(blocks)
-
-
-def to_mono(block: Samples) -> Samples:
-    """Average the channels of (samples, channels) audio."""
-    if block.ndim == 1:
-        return block
+def to_mono(block: Floats) -> Samples:
+    """Average the channels of (samples, channels) audio, turning any that would cancel."""
+    if block.ndim == 1 or block.shape[1] == 1:
+        return block.ravel()
     # Many times as fast as a mean over the short axis.
     mix: Samples = sum(block.T[1:], block.T[0]) / np.float32(block.shape[1])
+    if mix.var() < _CANCELLED * np.vdot(block, block) / max(block.size, 1):
+        products = np.cov(block.T, bias=True)
+        signs = np.where(products[products.diagonal().argmax()] < 0, -1, 1)
+        if (signs < 0).any() and mix.var() < _CANCELLED * products.diagonal().mean():
+            return block @ (signs / len(signs)).astype(np.float32)
     return mix
 
 
 def check_audio(samples: Samples, sample_rate: int) -> None:
-    """Raise `UnusableAudio` unless the clip has something to learn from."""
-    if len(samples) < MIN_DURATION_S * sample_rate:
-        raise UnusableAudio(f"too short: {len(samples)} samples, under {MIN_DURATION_S} s")
+    """Raise `UnusableAudio` unless the samples are a sound of some length."""
+    check_length(samples, sample_rate)
     low, high = float(samples.min()), float(samples.max())
     if not np.isfinite(high - low):
         raise UnusableAudio("not finite: it holds NaN or infinite samples")
@@ -90,17 +78,11 @@ def check_audio(samples: Samples, sample_rate: int) -> None:
         raise UnusableAudio(f"out of range: samples reach {max(high, -low):g}, and full scale is 1")
 
 
+def check_length(samples: Samples, sample_rate: int, when: str = "") -> None:
+    if len(samples) < MIN_DURATION_S * sample_rate:
+        raise UnusableAudio(f"too short: {len(samples)} samples{when}, under {MIN_DURATION_S} s")
+
+
 def audio_hash(samples: Samples, sample_rate: int) -> str:
     """Identify decoded audio, whatever its container and tags."""
     return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(samples).data, seed=sample_rate)
-
-
-def _why_unreadable(location: str | os.PathLike[str], cause: str) -> str:
-    try:
-        with open(location, "rb") as file:
-            start = file.read(64)
-    except OSError as error:
-        return f"unreadable: {error.strerror}"
-    if start.startswith(b"version https://git-lfs"):
-        return LFS_POINTER
-    return f"unreadable: {cause.rstrip('.') if start else 'the file is empty'}"

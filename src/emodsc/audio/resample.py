@@ -20,3 +20,11 @@ def fix_length(samples: Samples, length: int) -> Samples:
     if len(samples) >= length:
         return samples[:length]
     return np.concatenate([samples, np.zeros(length - len(samples), np.float32)])
+
+
+def narrowed(samples: Samples, from_hz: int, to_hz: int) -> Samples:
+    """Resample downward, keeping the band whole up to its new edge, where `resample` rolls off."""
+    import scipy.fft
+
+    length = max(round(len(samples) * to_hz / from_hz), 1)
+    return np.asarray(scipy.fft.irfft(scipy.fft.rfft(samples), length) * (length / len(samples)))

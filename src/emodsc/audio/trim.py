@@ -3,12 +3,18 @@
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from emodsc.audio.types import Samples
 from emodsc.settings import Settings
 
 _CHUNK_S = 0.01
+# As a share of the clip's deviation. A smaller offset lies under any threshold of use.
+_OFFSET = 0.03
+# Speech keeps within these of its peak for 60 ms on end, and for a quarter of a second in all.
+_CLICK_CHUNKS, _CLICK_DB = 5, 9
+_KNOCK_CHUNKS, _KNOCK_DB = 25, 20
 
 
 class Trim(Settings):
@@ -24,8 +30,11 @@ class Trim(Settings):
         size = round(_CHUNK_S * sample_rate)
         power = chunk_power(samples, size)
         if self.mode == "relative":
+            power, offset = _without_clicks(power), _offset(samples, size)
+            if offset**2 > _OFFSET**2 * power.mean():
+                power = _without_clicks(chunk_power(samples := samples - offset, size))
             # The margin saves soft onsets and fading ends, which lie under any useful threshold.
-            threshold = power.max() * 10 ** (-self.below_peak_db / 10)
+            threshold = _speech_peak(power) * 10 ** (-self.below_peak_db / 10)
             margin = round(self.margin_ms / 1000 * sample_rate)
         else:
             threshold, margin = 10 ** (self.threshold_dbfs / 10), 0
@@ -33,6 +42,27 @@ class Trim(Settings):
         if not len(loud):
             return samples
         return samples[max(loud[0] * size - margin, 0) : (loud[-1] + 1) * size + margin]
+
+
+def _offset(samples: Samples, size: int) -> float:
+    """A click moves the mean, and a low voice the chunks' median, but an offset moves both."""
+    means = np.add.reduceat(samples, np.arange(0, len(samples), size)) / size
+    return float(min(means.sum() * size / len(samples), np.sort(means)[len(means) // 2], key=abs))
+
+
+def _without_clicks(power: Samples) -> Samples:
+    """Zero the chunks that are far louder than any sound that lasts."""
+    if len(power) <= 2 * _CLICK_CHUNKS:
+        return power
+    medians = np.sort(sliding_window_view(power, 2 * _CLICK_CHUNKS + 1))[:, _CLICK_CHUNKS]
+    return np.where(power > medians.max() * 10 ** (_CLICK_DB / 10), 0, power)
+
+
+def _speech_peak(power: Samples) -> float:
+    """A knock or a beep outlasts a click, and must not set the level either."""
+    ranked = np.sort(power)[::-1]
+    lasting = ranked[min(_KNOCK_CHUNKS, len(ranked) // 2)]
+    return float(min(ranked[0], lasting * 10 ** (_KNOCK_DB / 10) or np.inf))
 
 
 def chunk_power(samples: Samples, size: int) -> Samples:

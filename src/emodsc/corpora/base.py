@@ -9,7 +9,12 @@ from emodsc.corpora.source import Source
 from emodsc.workspace import Workspace
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".flac"),
+    *(".mp3", ".mp2", ".mpga", ".ogg", ".oga", ".opus", ".m4a", ".m4b", ".aac", ".amr", ".awb"),
+    *(".wma", ".mka", ".weba", ".3ga", ".3gp", ".3gpp", ".3g2"),
+    *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".wmv", ".mpg", ".mpeg"),
+)
 UNRECOGNISED = "name not recognised"
 
 _SPELLINGS = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from emodsc.audio.read import LFS_POINTER
+from emodsc.audio.decode import LFS_POINTER
 from emodsc.audio.trim import Trim
 from emodsc.corpora.base import UNRECOGNISED, ClipLabel, Corpus
 from emodsc.corpora.find import AudioFile, find_audio
@@ -32,6 +32,7 @@ _SCHEMA = pl.Schema(
         "sample_rate": pl.Int32(),
         "audio_hash": pl.String(),
         **dict.fromkeys(("trimmed_duration", "level_dbfs", "clipped"), pl.Float64()),
+        "note": pl.String(),
     }
 )
 
@@ -41,9 +42,11 @@ def make_catalog(
 ) -> pl.DataFrame:
     listings = [_list(workspace, corpus) for corpus in corpora]
     require_same_spellings(corpora, [[label for _, label in each] for each in listings])
-    files = [file.location for each in listings for file, label in each if not label.excluded]
-    results = measure(inspect_files, files, run, workspace.home, trim=trim)
-    measured = dict(zip(files, results, strict=True))
+    files = {
+        f"{workspace.home}:{corpus.name}": [f.location for f, label in each if not label.excluded]
+        for corpus, each in zip(corpora, listings, strict=True)
+    }
+    measured = measure(inspect_files, files, run, trim=trim)
     rows = pl.concat(
         _rows(corpus, listing, measured) for corpus, listing in zip(corpora, listings, strict=True)
     ).with_columns(take=pl.col("audio_hash").replace(_takes(measured, run)))

@@ -8,7 +8,7 @@ from emodsc.corpora.known import CORPORA
 def with_duplicate_reasons(clips: pl.DataFrame, label: str, *within: str) -> pl.DataFrame:
     """Set `excluded`: of a take with one label the best copy stays, and with two labels none."""
     take, clip = ("take", *within), pl.col("clip_id")
-    lossy = pl.col("path").str.contains(r"(?i)\.(mp3|ogg|opus)$")
+    lossy = ~pl.col("path").str.contains(r"(?i)\.(wave?|w64|rf64|aif[fc]?|au|sph|flac)$")
     # The owners' copy has the true speaker.
     preference = [~pl.col("corpus").is_in(list(CORPORA)), lossy, -pl.col("sample_rate"), clip]
     first, last = clip.first().over(take), clip.last().over(take)

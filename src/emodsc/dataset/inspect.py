@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emodsc.audio.read import UnusableAudio, audio_hash, check_audio, read_audio
+from emodsc.audio.decode import UnusableAudio, decoding
+from emodsc.audio.read import audio_hash, check_audio, read_whole
 from emodsc.audio.trim import Trim
 
 _FULL_SCALE = 0.99
@@ -20,6 +21,8 @@ class Measures(NamedTuple):
     """The RMS of the trimmed clip."""
     clipped: float | None = None
     """The share of samples within 1% of full scale."""
+    note: str | None = None
+    """What is amiss with a file that is used all the same."""
     fingerprint: bytes = b""
 
 
@@ -33,23 +36,25 @@ def identify_files(locations: list[str]) -> list[Measures]:
 
 
 def _inspect(location: str, trim: Trim | None) -> Measures:
+    found = Measures()
     try:
-        samples, rate = read_audio(location)
-    except UnusableAudio as reason:
-        return Measures(str(reason))
-    try:
+        with decoding(location) as decoded:
+            samples, rate = read_whole(decoded), decoded.sample_rate
+        found = Measures(None, len(samples) / rate, rate, note="; ".join(decoded.notes) or None)
         check_audio(samples, rate)
-    except UnusableAudio as reason:
-        return Measures(str(reason), len(samples) / rate, rate)
-    identity = Measures(None, len(samples) / rate, rate, audio_hash(samples, rate))
-    if trim is None:
-        return identity
-    from emodsc.audio.fingerprint import fingerprint
+        if trim is not None:
+            # Not at the top, since `identify_files` starts faster without them.
+            from emodsc.audio.fingerprint import fingerprint
+            from emodsc.audio.speech import check_speech
 
-    trimmed = trim.apply(samples, rate)
-    return identity._replace(
-        trimmed_duration=len(trimmed) / rate,
-        level_dbfs=round(10 * float(np.log10(np.mean(trimmed**2) + 1e-30)), 2),
-        clipped=int(np.count_nonzero(np.abs(samples) >= _FULL_SCALE)) / len(samples),
-        fingerprint=fingerprint(samples, rate),
-    )
+            trimmed = trim.apply(samples, rate)
+            found = found._replace(
+                trimmed_duration=len(trimmed) / rate,
+                level_dbfs=round(10 * float(np.log10(np.mean(trimmed**2) + 1e-30)), 2),
+                clipped=int(np.count_nonzero(np.abs(samples) >= _FULL_SCALE)) / len(samples),
+            )
+            check_speech(trimmed, rate)
+            found = found._replace(fingerprint=fingerprint(samples, rate))
+    except UnusableAudio as reason:
+        return found._replace(excluded=str(reason))
+    return found._replace(audio_hash=audio_hash(samples, rate))

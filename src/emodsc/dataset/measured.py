@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,25 +18,30 @@ from emodsc.workspace import store_folder
 
 def measure(
     work: Callable[..., list[Measures]],
-    locations: list[str],
+    groups: Mapping[str, list[str]],
     run: Runner,
-    owner: Path,
     **settings: Settings,
-) -> list[Measures]:
-    """Return `work` of the files. The store keeps the last result for each `owner`."""
-    record = store_folder() / "measures" / f"{digest(str(owner), work.__name__)}.json"
-    method = digest(code_digest(work.__module__, __name__), repr(settings))
+) -> dict[str, Measures]:
+    """Return `work` of each file. The store keeps the last result for each group of them."""
+    method = code_digest(work.__module__, __name__)
     # Taken before reading, so that a file that changes meanwhile is read again next time.
-    keys = {file: f"{file_state(file)}{file}" for file in locations}
-    stored = _read(record, method)
-    known = {file: _decode(stored[key]) for file, key in keys.items() if key in stored}
+    keys = {file: f"{file_state(file)}{file}" for files in groups.values() for file in files}
+    known: dict[str, Measures] = {}
+    stale = {}
+    for name, files in groups.items():
+        record = store_folder() / "measures" / f"{digest(name, work.__name__, repr(settings))}.json"
+        stored = _read(record, method)
+        known |= {file: _decode(stored[keys[file]]) for file in files if keys[file] in stored}
+        if not all(keys[file] in stored for file in files):
+            stale[record] = files
     if missing := [file for file in keys if file not in known]:
         found = in_batches(run, partial(work, **settings), missing, "reading files")
         known.update(zip(missing, found, strict=True))
+    for record, files in stale.items():
         # A file that could not be opened may open next time.
-        files = {keys[file]: _encode(each) for file, each in known.items() if each.duration}
-        write_json(record, {"method": method, "files": files}, indent=None)
-    return [known[file] for file in locations]
+        encoded = {keys[file]: _encode(known[file]) for file in files if known[file].duration}
+        write_json(record, {"method": method, "files": encoded}, indent=None)
+    return {file: known[file] for file in keys}
 
 
 def _read(record: Path, method: str) -> dict[str, list[Any]]:

@@ -1,5 +1,6 @@
 """What every feature provides."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from emodsc.audio.read import MAX_RATE_HZ, MIN_RATE_HZ
+from emodsc.audio.decode import MAX_RATE_HZ, MIN_RATE_HZ
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
 from emodsc.settings import Settings
@@ -27,6 +28,11 @@ class Feature(Settings):
     def padding(self) -> float:
         """The value that follows the end of a series."""
         return 0.0
+
+    @property
+    def span_s(self) -> float:
+        """How much of a clip's start it looks at."""
+        return math.inf
 
     def pinned(self, locate: Callable[[str], Path]) -> Self:
         """Return a copy whose settings also identify the files that it reads, such as weights.

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from emodsc.audio.read import MAX_RATE_HZ, MIN_RATE_HZ, to_mono
+from emodsc.audio.decode import MAX_RATE_HZ, MIN_RATE_HZ
+from emodsc.audio.read import to_mono
 from emodsc.audio.resample import resample
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats, Samples

@@ -18,6 +18,10 @@ class Mel(DecibelFeature):
     """Skipped at the start, unless the clip is no longer."""
     duration_s: float | None = Field(None, ge=0.1)
 
+    @property
+    def span_s(self) -> float:
+        return self.offset_s + (self.duration_s or super().span_s)
+
     def compute(self, signal: Signal) -> Floats:
         from emodsc.features.mel_bands import mel_power
 

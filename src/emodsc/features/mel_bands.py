@@ -32,14 +32,18 @@ def _dct(size: int) -> NDArray[np.float64]:
     return matrix
 
 
+def band_corners(sample_rate: int, bands: int) -> NDArray[np.float64]:
+    # Slaney's scale has 15 even steps to 1 kHz, then 27 steps to each factor of 6.4.
+    top = 15 + 27 * np.log(sample_rate / 2000) / np.log(6.4)
+    mels = np.linspace(0, top, bands + 2)
+    return 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+
+
 @cache
 def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.uint64]]:
     """Return filters of equal area, and the range of bins outside which each is zero."""
     # Equal to librosa's, whose import alone takes as long as a thousand clips.
-    # Slaney's scale has 15 even steps to 1 kHz, then 27 steps to each factor of 6.4.
-    top = 15 + 27 * np.log(sample_rate / 2000) / np.log(6.4)
-    mels = np.linspace(0, top, bands + 2)
-    corners = 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+    corners = band_corners(sample_rate, bands)
     half_widths = (corners[2:] - corners[:-2])[:, None] / 2
     weights = (triangles(corners, sample_rate, n_fft) / half_widths).astype(np.float32)
     used = weights > 0

@@ -1,6 +1,8 @@
 """A trained model, loaded from its folder."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -10,7 +12,10 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from emodsc.audio.read import UnusableAudio, check_audio, read_windows
+from emodsc.audio.decode import Location, UnusableAudio, decoding
+from emodsc.audio.read import check_audio, read_whole, read_windows
+from emodsc.audio.resample import narrowed
+from emodsc.audio.speech import check_speech
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats, Samples
 from emodsc.errors import EmodscError
@@ -18,14 +23,15 @@ from emodsc.features.extract import as_mono
 from emodsc.registry import FEATURES, MODELS
 from emodsc.settings import explained
 from emodsc.store.rows import Views
-from emodsc.training.batches import Examples
 from emodsc.training.device import choose_device
-from emodsc.training.inputs import Series, Table
-from emodsc.training.loop import predict
+from emodsc.training.loop import predict_values
 from emodsc.training.saved import SavedModel
+from emodsc.training.self_check import difference, self_check
 
 WHOLE_UP_TO_S, WINDOW_S = 30.0, 3.0
 _BATCH = 32
+# Up to here a clip's end is cut off, as it is in training and scoring.
+_MAX_OVERHANG = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,9 @@ class Prediction:
     error: str | None = None
 
 
-_Piece = tuple[Prediction, list[Floats]]
+_Rows = list[Floats]
+"""One for each feature."""
+_Piece = tuple[Prediction, list[_Rows]]
 
 
 class TrainedModel:
@@ -49,12 +57,26 @@ class TrainedModel:
     def __init__(self, folder: Path, device: str) -> None:
         if not (folder / "model.json").is_file():
             raise EmodscError(f"{folder} has no model.json. Give a folder such as models/cnn1d.")
-        self.saved, self._device = SavedModel.read(folder), choose_device(device)
-        self.classes = self.saved.classes
+        if any(folder.glob("*.onnx")) and not any(folder.glob("*.safetensors")):
+            raise EmodscError(f"{folder} is for onnxruntime. Give the folder it was exported from.")
+        self.saved = saved = SavedModel.read(folder)
+        self.classes = saved.classes
         with explained(folder / "model.json"):
-            self._trim = Trim.model_validate(self.saved.inputs[0]["trim"])
-            self._features = [FEATURES.create(each["feature"]) for each in self.saved.inputs]
-            self.networks = [self.saved.network(folder, run).eval() for run in self.saved.runs]
+            self._trim = Trim.model_validate(saved.inputs[0]["trim"])
+            self._features = [FEATURES.create(each["feature"]) for each in saved.inputs]
+            self._frames = [MODELS.create(run["model"]).fixed_frames for run in saved.runs]
+            self.networks = [saved.network(folder, run).eval() for run in saved.runs]
+        if saved.check:
+            found = self_check(saved, self.networks[0])
+            if part := difference(saved.check, found):
+                raise EmodscError(
+                    f"{folder} would give other answers than when it was saved: {part} has "
+                    f"changed. Use it with emodsc {saved.written_by} and the libraries and "
+                    "plug-ins of that time, or train it again."
+                )
+        chosen = choose_device(device)
+        for network in self.networks:
+            network.to(chosen)
 
     def predict(self, samples: ArrayLike, sample_rate: int) -> Prediction:
         """Predict one clip as a whole."""
@@ -63,52 +85,71 @@ class TrainedModel:
         return self._decide([(clip, self._prepare(mono, sample_rate))])[0]
 
     def predict_files(
-        self, paths: Sequence[str | PathLike[str]], *, window_s: float | None = None
+        self, paths: Location | Iterable[Location], *, window_s: float | None = None
     ) -> Iterator[Prediction]:
         """By default a file of over 30 s is cut into windows of 3 s. With 0, none is cut."""
         if window_s and not 0.5 <= window_s <= 600:
             raise EmodscError(f"The window is {window_s} s. Give 0.5 to 600, or 0 for none.")
+        paths = [paths] if isinstance(paths, str | PathLike) else paths
         pieces = (piece for path in paths for piece in self._pieces(str(path), window_s))
         while batch := list(islice(pieces, _BATCH)):
             decided = iter(self._decide([piece for piece in batch if piece[1]]))
             yield from (next(decided) if rows else failed for failed, rows in batch)
 
     def _pieces(self, path: str, window_s: float | None) -> Iterator[_Piece]:
-        limits = (WHOLE_UP_TO_S, WINDOW_S) if window_s is None else (window_s or np.inf, window_s)
         try:
-            for start, samples, rate in read_windows(path, *limits):
-                times = round(start / rate, 3), round((start + len(samples)) / rate, 3)
-                try:
-                    yield Prediction(path, *times), self._prepare(samples, rate)
-                except UnusableAudio as reason:
-                    yield Prediction(path, *times, error=str(reason)), []
+            with decoding(path) as decoded:
+                rate = decoded.sample_rate
+                for start, samples in (
+                    [(0, read_whole(decoded))]
+                    if window_s == 0
+                    else read_windows(decoded, window_s or WHOLE_UP_TO_S, window_s or WINDOW_S)
+                ):
+                    times = round(start / rate, 3), round((start + len(samples)) / rate, 3)
+                    try:
+                        yield Prediction(path, *times), self._prepare(samples, rate)
+                    except UnusableAudio as reason:
+                        yield Prediction(path, *times, error=str(reason)), []
         except UnusableAudio as reason:
             yield Prediction(path, error=str(reason)), []
 
-    def _prepare(self, samples: Samples, sample_rate: int) -> list[Floats]:
-        check_audio(samples, sample_rate)
-        views = Views(samples, sample_rate, self._trim)
+    def _prepare(self, samples: Samples, rate: int) -> list[_Rows]:
+        """Return the clip's rows; or, if the networks would hear only its start, its parts'."""
+        check_audio(samples, rate)
+        if rate > (known := self.saved.sample_rate or rate):
+            samples, rate = narrowed(samples, rate, known), known
+        trimmed = self._trim.apply(samples, rate)
+        whole = self._rows(samples, rate)
+        heard = len(trimmed)
+        for feature, row in zip(self._features, whole, strict=True):
+            frames = min(each or math.inf for each in self._frames) if feature.series else math.inf
+            share = min(frames / row.shape[-1], 1)
+            heard = min(heard, math.ceil(min(len(trimmed), feature.span_s * rate) * share))
+        if len(trimmed) <= _MAX_OVERHANG * heard:
+            return [whole]
+        parts = []
+        for start in np.linspace(0, len(trimmed) - heard, math.ceil(len(trimmed) / heard)):
+            with suppress(UnusableAudio):
+                parts.append(self._rows(trimmed[int(start) :][:heard], rate))
+        return parts or [whole]
+
+    def _rows(self, samples: Samples, rate: int) -> _Rows:
+        views = Views(samples, rate, self._trim)
+        check_speech(views.get(rate)[0].samples, rate)
         return [views.row(feature)[0] for feature in self._features]
 
     def _decide(self, pieces: list[_Piece]) -> list[Prediction]:
         if not pieces:
             return []
-        columns, chances = list(zip(*(rows for _, rows in pieces), strict=True)), []
-        for network, run in zip(self.networks, self.saved.runs, strict=True):
-            frames = MODELS.create(run["model"]).fixed_frames
-            inputs = [
-                Series(rows, frames, feature.padding)
-                if feature.series
-                else Table(torch.from_numpy(np.stack(rows)))
-                for feature, rows in zip(self._features, columns, strict=True)
-            ]
-            examples = Examples(inputs, np.arange(len(pieces)), torch.empty(0))
-            logits = predict(network.to(self._device), examples, _BATCH, self._device)
-            chances.append((logits / run["temperature"]).softmax(dim=1))
-        means = (
-            dict(zip(self.classes, row, strict=True))
-            for row in torch.stack(chances).mean(0).tolist()
-        )
+        rows = [part for _, parts in pieces for part in parts]
+        chances = [
+            (predict_values(network, self._features, frames, rows) / run["temperature"]).softmax(1)
+            for network, frames, run in zip(
+                self.networks, self._frames, self.saved.runs, strict=True
+            )
+        ]
+        by_piece = torch.stack(chances).mean(0).split([len(parts) for _, parts in pieces])
+        means = (dict(zip(self.classes, each.mean(0).tolist(), strict=True)) for each in by_piece)
         return [
             Prediction(clip.path, clip.start, clip.end, max(mean, key=mean.__getitem__), mean)
             for (clip, _), mean in zip(pieces, means, strict=True)

@@ -13,8 +13,13 @@ from emodsc.errors import EmodscError, require_extra
 from emodsc.files import replacing
 from emodsc.inference.model import load_model
 from emodsc.registry import FEATURES, MODELS
+from emodsc.training.model_card import USAGE
 
 _TOLERANCE = 1e-4
+_USAGE = (
+    "Run each `.onnx` file with onnxruntime, and average their `probabilities`. The inputs, "
+    "`input0` and on, are batches of the features that `model.json` gives under `inputs`."
+)
 
 
 class Calibrated(nn.Module):
@@ -29,7 +34,7 @@ class Calibrated(nn.Module):
 
 def export_onnx(folder: Path, out: Path) -> int:
     """Write a file from features to probabilities for each network, and return their number."""
-    require_extra("onnx", "onnxscript", "onnxruntime")
+    require_extra("onnx", "onnxscript")
     if out.exists():
         raise EmodscError(f"{out} exists. Choose a new folder.")
     model = load_model(folder, device="cpu")
@@ -45,8 +50,9 @@ def export_onnx(folder: Path, out: Path) -> int:
         for network, run in zip(model.networks, saved.runs, strict=True):
             path = (temporary / Path(run["weights"]).name).with_suffix(".onnx")
             export_network(Calibrated(network, run["temperature"]).eval(), run["shapes"], path)
-        for name in ("model.json", "README.md"):
-            shutil.copyfile(folder / name, temporary / name)
+        shutil.copyfile(folder / "model.json", temporary / "model.json")
+        card = (folder / "README.md").read_text(encoding="utf-8")
+        (temporary / "README.md").write_text(card.replace(USAGE, _USAGE), encoding="utf-8")
     return len(saved.runs)
 
 

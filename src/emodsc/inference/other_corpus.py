@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from emodsc.audio.trim import Trim
@@ -34,18 +35,30 @@ def score_corpus(
     found = list(model.predict_files([locations[path] for path in scored["path"]], window_s=0))
     if failed := [each for each in found if each.error]:
         raise EmodscError(f"{failed[0].path} has changed meanwhile: {failed[0].error}.")
-    predictions = scored.with_columns(
-        seed=0,
-        fold=0,
-        predicted=pl.Series([each.emotion for each in found]),
-        confidence=pl.Series([max((each.probabilities or {}).values()) for each in found]),
-    )
+    chances = np.array([list((each.probabilities or {}).values()) for each in found])
+    # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
+    shared = (chances + 1e-30) * np.isin(saved.classes, scored["label"].unique().to_list())
     return {
         "corpus": corpus.name,
         "clips_of_other_classes": clips.height - scored.height,
-        **split_scores(predictions, saved.classes),
-        "classes": [rounded(each) for each in class_scores(predictions)],
+        "answers": "the classes that both have",
+        **_scores(scored, shared / shared.sum(axis=1, keepdims=True), saved.classes),
+        "with_all_classes": {
+            "answers": "all of the model's classes",
+            **_scores(scored, chances, saved.classes),
+        },
     }
+
+
+def _scores(clips: pl.DataFrame, chances: np.ndarray, classes: list[str]) -> dict[str, Any]:
+    predictions = clips.with_columns(
+        seed=0,
+        fold=0,
+        predicted=pl.Series(classes).gather(chances.argmax(axis=1)),
+        confidence=pl.Series(chances.max(axis=1)),
+    )
+    by_class = [rounded(each) for each in class_scores(predictions)]
+    return {**split_scores(predictions, classes), "classes": by_class}
 
 
 def _require_unheard(name: str, clips: pl.DataFrame, heard: set[str]) -> None:

@@ -14,27 +14,38 @@ class Standardise(nn.Module):
 
     mean: Tensor
     deviation: Tensor
+    reach: Tensor
+    """How far from its mean a value may lie: somewhat further than any did in training."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("deviation", torch.ones(shape))
+        self.register_buffer("reach", torch.full(shape, 1e30))
 
     def fit(self, batches: Iterable[Tensor | Frames]) -> None:
         """Take each value's mean and deviation. One that never varies is only centred."""
-        mean, deviation = moments(batches)
+        mean, deviation, furthest = moments(batches)
         self.mean.copy_(mean)
         self.deviation.copy_(torch.where(deviation > 1e-6 * mean.abs(), deviation, 1))
+        self.reach.copy_(torch.maximum(1.5 * furthest, 6 * self.deviation))
 
     def forward(self, batch: Tensor) -> Tensor:
-        return (batch - self.mean) / self.deviation
+        centred = batch - self.mean
+        # A value that is far out of reach, such as a band that training never heard, tells the
+        # network nothing that it can use, and fades to the mean.
+        fading = 4 * self.reach / centred.abs().maximum(4 * self.reach)
+        return centred.clamp(-self.reach, self.reach) * fading / self.deviation
 
 
-def moments(batches: Iterable[Tensor | Frames]) -> tuple[Tensor, Tensor]:
-    """Return the mean and the deviation, on the CPU."""
+def moments(batches: Iterable[Tensor | Frames]) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the mean, the deviation and the furthest distance from the mean, on the CPU."""
     count, total, squares = 0, torch.zeros(()), torch.zeros(())
+    low, high = torch.tensor(torch.inf), torch.tensor(-torch.inf)
     for batch in batches:
         rows = as_rows(batch).cpu().double()
         count, total, squares = count + len(rows), total + rows.sum(0), squares + (rows**2).sum(0)
+        low, high = low.minimum(rows.amin(0)), high.maximum(rows.amax(0))
     mean = total / count
-    return mean.float(), (squares / count - mean**2).clamp(min=0).sqrt().float()
+    deviation = (squares / count - mean**2).clamp(min=0).sqrt()
+    return mean.float(), deviation.float(), (high - mean).maximum(mean - low).float()

@@ -40,10 +40,10 @@ def extract_folder(
         name: Recipe(trim, feature.pinned(locate), ORIGINAL, ())
         for name, feature in features.items()
     }
-    measured = measure(identify_files, [file.location for file in files], run, folder.resolve())
+    measured = measure(identify_files, {str(folder.resolve()): [f.location for f in files]}, run)
     clips, durations, excluded = [], [], {}
-    for file, found in zip(files, measured, strict=True):
-        if found.excluded:
+    for file in files:
+        if (found := measured[file.location]).excluded:
             excluded[file.relative] = found.excluded
         else:
             clips.append(Clip(file.relative, found.audio_hash or "", file.location))

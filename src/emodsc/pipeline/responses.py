@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emodsc.audio.read import UnusableAudio, read_audio
+from emodsc.audio.decode import UnusableAudio
+from emodsc.audio.read import read_audio
 from emodsc.audio.write import write_audio
 from emodsc.augment.base import Transform
 from emodsc.augment.rir import Rir

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emodsc.audio.read import UnusableAudio, audio_hash, read_audio
+from emodsc.audio.decode import UnusableAudio
+from emodsc.audio.read import audio_hash, read_audio
 from emodsc.audio.resample import resample
 from emodsc.audio.signal import Signal
 from emodsc.audio.trim import Trim

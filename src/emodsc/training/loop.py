@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,12 +12,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from emodsc.audio.types import Floats
 from emodsc.errors import EmodscError
+from emodsc.features.base import Feature
 from emodsc.hashing import rank
 from emodsc.models.standardise import moments
 from emodsc.training.batches import Batch, Examples, Passes, loaded
 from emodsc.training.checkpoint import Checkpoint
 from emodsc.training.device import choose_precision, keep_recurrence_in_float32, repeatable
+from emodsc.training.inputs import Series, Table
 from emodsc.training.settings import Training
 
 log = logging.getLogger(__name__)
@@ -191,3 +194,20 @@ def predict(network: nn.Module, examples: Examples, size: int, device: torch.dev
 def inverse_frequencies(labels: Tensor, classes: int) -> Tensor:
     """Return the weights with which each class counts the same in the loss."""
     return len(labels) / (classes * labels.bincount(minlength=classes).clamp(min=1))
+
+
+def predict_values(
+    network: nn.Module,
+    features: Sequence[Feature],
+    frames: int | None,
+    clips: Sequence[Sequence[Floats]],
+) -> Tensor:
+    """Return the logits of clips, each given as its row of each feature."""
+    inputs = [
+        Series(rows, frames, feature.padding)
+        if feature.series
+        else Table(torch.from_numpy(np.stack(rows)))
+        for feature, rows in zip(features, zip(*clips, strict=True), strict=True)
+    ]
+    examples = Examples(inputs, np.arange(len(clips)), torch.empty(0))
+    return predict(network, examples, 32, next(network.parameters()).device)

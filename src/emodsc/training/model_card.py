@@ -7,6 +7,8 @@ from emodsc.files import replacing
 from emodsc.text_tables import markdown_table, markdown_text
 from emodsc.training.saved import SavedModel
 
+USAGE = "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`."
+
 
 def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any]]) -> None:
     first = saved.runs[0]
@@ -17,7 +19,7 @@ def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any
         f"{first['parameters']:,} parameters. Networks averaged: {len(saved.runs)}.",
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
         f"Classes: {', '.join(map(markdown_text, saved.classes))}.",
-        "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`.",
+        USAGE,
         "## Scores",
         f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
         markdown_table(

@@ -12,8 +12,9 @@ from emodsc.errors import EmodscError, require_version
 from emodsc.files import read_json, replacing, require_output, write_json
 from emodsc.hashing import digest
 from emodsc.registry import MODELS
+from emodsc.training.migrate import narrow_rate, with_reach
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class SavedModel:
     """The `mark` of each speaker and take in training and validation."""
     runs: list[dict[str, Any]]
     """For each fold and seed, the settings, the weights' file, the epoch kept and the history."""
+    sample_rate: int | None = None
+    """The highest of the clips that it learnt from. It knows nothing of higher frequencies."""
+    written_by: str | None = None
+    """The version of emodsc."""
+    check: dict[str, Any] | None = None
+    """The `self_check` of its first network."""
 
     def write(self, folder: Path) -> None:
         write_json(folder / "model.json", {"version": VERSION, **asdict(self)})
@@ -38,7 +45,14 @@ class SavedModel:
     @classmethod
     def read(cls, folder: Path) -> "SavedModel":
         facts = read_json(folder / "model.json")
-        require_version(folder / "model.json", facts.pop("version", None), VERSION, rebuild=None)
+        version = facts.pop("version", None)
+        require_version(folder / "model.json", version, 1, VERSION, rebuild=None)
+        rates = [each["feature"] for each in facts["inputs"]]
+        rates = [each["sample_rate"] for each in rates if each["feature"] == "spectral162"]
+        if version == 1 and rates:
+            facts["sample_rate"] = narrow_rate(
+                _read(folder / facts["runs"][0]["weights"]), rates[0]
+            )
         return cls(**facts)
 
     def network(self, folder: Path, run: dict[str, Any], split: str = "test") -> nn.Module:
@@ -47,12 +61,17 @@ class SavedModel:
         shapes = list(map(tuple, run["shapes"]))
         network = MODELS.create(run["model"]).build(shapes, len(self.classes))
         try:
-            network.load_state_dict(load(require_output(weights).read_bytes()))
-        except (SafetensorError, RuntimeError):
-            raise EmodscError(
-                f"{weights} is damaged, or is for another network. Train it again."
-            ) from None
+            network.load_state_dict(with_reach(_read(weights)))
+        except RuntimeError:
+            raise EmodscError(f"{weights} is for another network. Train it again.") from None
         return network
+
+
+def _read(weights: Path) -> dict[str, Tensor]:
+    try:
+        return load(require_output(weights).read_bytes())
+    except SafetensorError:
+        raise EmodscError(f"{weights} is damaged. Get a sound copy, or train it again.") from None
 
 
 def mark(name: str) -> str:

@@ -2,10 +2,15 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
 from itertools import product
+
+import polars as pl
 
 from emodsc.config.experiment import Experiment
 from emodsc.corpora.base import Corpus, harmonise, spelling
+from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.groups import group_scores
 from emodsc.progress import Progress
@@ -15,6 +20,7 @@ from emodsc.training.predictions import predict_rows
 from emodsc.training.rows import Rows
 from emodsc.training.runs import Runs, describe
 from emodsc.training.saved import SavedModel, mark, write_weights
+from emodsc.training.self_check import self_check
 from emodsc.training.tuned import read_tuned
 from emodsc.workspace import Workspace
 
@@ -67,7 +73,10 @@ def train_experiment(
             {mark(each) for column in ("speaker", "take") for each in used[column] if each}
         ),
         runs=finished,
+        sample_rate=_highest_rate(workspace, used["clip_id"]),
+        written_by=version("emodsc"),
     )
+    saved = replace(saved, check=self_check(saved, saved.network(folder, saved.runs[0])))
     saved.write(folder)
     # Test rows are first read here, with all weights saved, and only for the card.
     rows = Rows(workspace, dataset.as_scored(), runs.index, ["test", "validation"])
@@ -75,6 +84,11 @@ def train_experiment(
         folder, saved, group_scores(predict_rows(folder, saved, rows, runs.device), "split")
     )
     clear_checkpoints(runs.checkpoints)
+
+
+def _highest_rate(workspace: Workspace, clip_ids: pl.Series) -> int:
+    clips = read_catalog(workspace.catalog).filter(pl.col("clip_id").is_in(clip_ids.implode()))
+    return int(max(clips["sample_rate"]))
 
 
 def _portable_labels(dataset: Dataset) -> dict[str, str]:

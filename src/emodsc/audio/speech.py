@@ -1,0 +1,88 @@
+"""Telling a voice from hum, hiss and tones.
+
+Silero's detector turns down noise, but takes many a steady buzz for a vowel. So the sound must
+also change, and be more than a tone or two.
+"""
+
+from functools import cache
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+import scipy.fft
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from emodsc.audio.decode import UnusableAudio
+from emodsc.audio.read import check_length
+from emodsc.audio.trim import chunk_power
+from emodsc.audio.types import Samples
+
+_RATE, _FRAME, _CONTEXT = 16_000, 512, 64
+_WINDOW = np.hanning(2 * _FRAME).astype(np.float32)
+# Well under the usual 0.5, since a real clip lost costs more than a noise let through.
+_MIN_PROBABILITY = 0.3
+# The detector misses screams, but knows them when they are played slower and so lower.
+_SPEEDS = (1, 0.75, 0.5)
+_MIN_CHANGE, _TWO_TONES_BINS = 0.015, 8
+_FIRST_S, _PIECE_S = 0.4, 30
+
+
+def check_speech(trimmed: Samples, sample_rate: int) -> None:
+    """Raise `UnusableAudio` unless a voice is heard somewhere in the trimmed clip."""
+    check_length(trimmed, sample_rate, " once trimmed")
+    size = _PIECE_S * sample_rate
+    # A trimmed clip nearly always shows its voice at once, and the rest need not be heard.
+    pieces = [trimmed[: round(_FIRST_S * sample_rate)]]
+    pieces += np.array_split(trimmed, len(trimmed) // size + 1)
+    heard = (_levelled(piece, speed * sample_rate) for speed in _SPEEDS for piece in pieces)
+    if not any(_lasts(_changed(each), 4) and _lasts(_voiced(each), 3) for each in heard):
+        raise UnusableAudio("no speech")
+
+
+def _levelled(samples: Samples, sample_rate: float) -> Samples:
+    """Return whole frames at the detector's rate, with the loud ones near −20 dBFS."""
+    samples = soxr.resample(samples - samples.mean(), sample_rate, _RATE, quality="LQ")
+    power = np.sort(chunk_power(samples, _FRAME))
+    samples *= 0.1 / np.sqrt(power[len(power) * 9 // 10] or power[-1] or 1)
+    return np.pad(samples.clip(-1, 1), (_CONTEXT, _FRAME - len(samples) % _FRAME))
+
+
+def _lasts(marks: NDArray[np.bool_], frames: int) -> bool:
+    """Any sound's start or end marks a frame or two."""
+    return bool(np.convolve(marks, np.ones(frames)).max() == frames)
+
+
+def _changed(samples: Samples) -> NDArray[np.bool_]:
+    """Mark the loud frames that are neither tones nor the clip's usual sound."""
+    frames = sliding_window_view(samples, len(_WINDOW))[::_FRAME]
+    spectra = np.abs(scipy.fft.rfft(frames * _WINDOW)[:, : _FRAME // 2])
+    sizes = np.linalg.norm(spectra, axis=1)
+    loud: NDArray[np.bool_] = sizes > 0.1 * np.sort(sizes)[len(sizes) * 9 // 10]
+    if not loud.any():
+        return loud
+    shapes, sizes = spectra[loud] / sizes[loud, None], sizes[loud]
+    usual = np.sort(shapes, axis=0)[len(shapes) // 2]
+    change = 1 - shapes @ usual / np.linalg.norm(usual) + np.log(sizes / np.median(sizes)) ** 2 / 4
+    is_tone = np.sort(shapes**2)[:, -_TWO_TONES_BINS:].sum(axis=1) > 0.99
+    loud[loud.copy()] = (change > _MIN_CHANGE) & ~is_tone
+    return loud
+
+
+def _voiced(samples: Samples) -> NDArray[np.bool_]:
+    frames = sliding_window_view(samples, _CONTEXT + _FRAME)[::_FRAME]
+    state = np.zeros((1, 1, 128), np.float32)
+    feed = {"input": frames.copy(), "h": state, "c": state}
+    return np.asarray(_detector().run(["speech_probs"], feed)[0] >= _MIN_PROBABILITY)
+
+
+@cache
+def _detector() -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # Its package's own loader would import torch, in every worker.
+    path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
