@@ -33,6 +33,17 @@ class Training(Settings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _refuse_a_count(cls, given: Any) -> Any:
+        # 0 can be no count, and 1 gives one seed in either reading.
+        if (whole := str(given).removesuffix(".0")).isdecimal() and (count := int(whole)) > 1:
+            several = list(range(count)) if count <= 5 else f"[0, 1, ..., {count - 1}]"
+            raise ValueError(
+                f"list the seeds: `{several}` for {count} runs, or `[{count}]` for that one seed."
+            )
+        return given
+
     def rate_in(self, epoch: int) -> float:
         """Return the learning rate of an epoch, counted from 1."""
         decays = (epoch - 1) // self.decay_every if self.decay_every else 0
