@@ -46,10 +46,15 @@ def read_shard(path: Path) -> Shard:
 
 
 def peek_hashes(path: Path) -> list[str]:
-    """Return the audio hashes that a shard claims to hold, without reading its values."""
+    """Return the audio hashes that a shard claims to hold, without reading its values.
+
+    One of another format version holds none that this release can use.
+    """
+    unreadable = (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile, pa.ArrowException)
     try:
-        return list(_FORMATS[path.suffix].decode(_mapped(path), ["audio_hash"])["audio_hash"])
-    except (DamagedShard, OSError, EOFError, ValueError, KeyError, BadZipFile, pa.ArrowException):
+        columns = _FORMATS[path.suffix].decode(_mapped(path), ["audio_hash"])
+        return list(columns["audio_hash"]) if columns["version"] == VERSION else []
+    except (DamagedShard, *unreadable):
         return []
 
 

@@ -29,9 +29,10 @@ class Shelf:
         """Return the sound shard of this name if there is one, and the damaged ones met."""
         damaged: list[Path] = []
         for path in self._shards.get(stem, ()):
-            if is_sound(path):
+            if not is_sound(path):
+                damaged.append(path)
+            elif peek_hashes(path):
                 return path, damaged
-            damaged.append(path)
         return None, damaged
 
     def order(self, corpus: str, stem: str, clips: tuple[Clip, ...]) -> Order:
