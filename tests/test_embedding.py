@@ -12,6 +12,7 @@ from tiny_encoders import save_encoder
 import emodsc
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
+from emodsc.encoders.emotion_labels import names_emotions
 from emodsc.encoders.states import load_encoder
 from emodsc.pipeline.plan import make_plan
 
@@ -67,7 +68,7 @@ def test_bad_encoders_are_refused_with_the_cause(tmp_path):
 
     refused("no folder, and no Hugging Face id", tmp_path / "absent")
     refused("has no model.safetensors", tmp_path)
-    save_encoder(tmp_path, "wav2vec2", id2label={0: "Angry", 1: "calm", 2: "sad"})
+    save_encoder(tmp_path, "wav2vec2", id2label={0: "neu", 1: "hap", 2: "ang"})
     refused("trained on emotion labels", tmp_path)
     assert embed(tmp_path, voice(), allow_emotion_model=True).any()
     save_encoder(tmp_path, "wav2vec2")
@@ -81,6 +82,32 @@ def test_bad_encoders_are_refused_with_the_cause(tmp_path):
     refused("of the type `bert`", tmp_path)
     (tmp_path / "config.json").write_text("{")
     refused("no readable config.json", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("labels", "refused"),
+    [
+        ("neu,hap,ang,sad", True),
+        ("arousal,valence", True),
+        ("Arousal,Dominance,Valence", True),
+        ("valence", True),
+        ("ANG,DIS,FEA,HAP,NEU,SAD", True),
+        ("female_angry,maleSad,other", True),
+        ("Ärger,Freude,Trauer,Langeweile", True),
+        ("生气/angry,中立,другое", True),
+        ("negative,positive", True),
+        ("LABEL_0,LABEL_1", False),
+        ("female,male,child", False),
+        ("yes,no,up,down,happy,house,_silence_", False),
+        ("Speech,Dog,Rain,Bus,Bell,Wind,Cat,Piano,Happy music,Sad music,Angry music", False),
+        ("eng,deu,fra,spa,ita,nld,pol,por,rus,swe,ang,sad,hap", False),
+        ("Angolan,Dominican,Valencian,Sadri", False),
+    ],
+)
+def test_emotion_labels_are_known_in_any_spelling_and_other_labels_pass(labels, refused):
+    numbered = dict(enumerate(labels.split(",")))
+    assert names_emotions({"id2label": numbered}) == refused
+    assert names_emotions({"label2id": {name: n for n, name in numbered.items()}}) == refused
 
 
 def test_a_folder_is_known_by_its_content_and_a_model_refuses_other_weights(workspace, tmp_path):
@@ -117,10 +144,16 @@ def test_a_hub_encoder_is_pinned_to_its_commit_and_outlasts_the_hub(site, tmp_pa
         return shell.run("python", "-c", "\n".join([start, *lines]))
 
     shell = Shell(tmp_path, HF_ENDPOINT=site.url, HF_HOME=str(tmp_path / "hub"))
-    pin = "print(Embedding(encoder='lab/tiny').pinned(Path).revision)"
-    for commit, seed in (("a" * 40, 0), ("b" * 40, 1)):
+    pin = """from emodsc.store.recipe import Recipe, Trim
+pinned = Embedding(encoder='lab/tiny').pinned(Path)
+print(pinned.revision, Recipe(Trim(), pinned, 'original', ()).key)"""
+    keys = []
+    for commit, seed in (("a" * 40, 0), ("c" * 40, 0), ("b" * 40, 1)):
         publish(commit, seed)
-        assert commit in run(pin)
+        keys.append(run(pin).split()[-2:])
+    assert [commit[0] for commit, _ in keys] == ["a", "c", "b"]
+    assert keys[0][1] == keys[1][1] != keys[2][1]
+    assert not list(tmp_path.glob("hub/**/*.safetensors"))
     run(
         "import emodsc, numpy",
         f"feature = dict(feature='embedding', encoder='lab/tiny', revision='{'a' * 40}')",
@@ -129,7 +162,7 @@ def test_a_hub_encoder_is_pinned_to_its_commit_and_outlasts_the_hub(site, tmp_pa
     expected = embed(tmp_path / ("a" * 40), np.zeros(800))
     np.testing.assert_allclose(np.load(shell.root / "found.npy"), expected, atol=1e-5)
     site.faults["/lab/tiny/resolve/main/config.json"] = [(403,)]
-    assert "b" * 40 in run(pin)
+    assert run(pin).split()[-2:] == keys[2]
 
 
 def test_without_the_extra_only_the_features_stage_stops(workspace, monkeypatch):

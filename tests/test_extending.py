@@ -8,8 +8,6 @@ from pathlib import Path
 
 from shell import Shell, stages_run
 
-from emodsc.code_digest import _read, code_digest
-
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 
@@ -34,33 +32,13 @@ def test_the_documented_plug_ins_train_and_an_edit_or_upgrade_reruns_what_it_aff
     (shell.root / "params.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
     shell.run("dvc", "repro")
     assert shell.metrics("mine")["test"]["uar"] > 0.4
-    with (installed / "emodsc/evaluation/calibration.py").open("a") as upgraded:
-        upgraded.write("UPGRADED = True\n")
+    scores = installed / "emodsc/evaluation/scores.py"
+    scores.write_text(re.sub(r"(?m)^(_DIGITS = .*)", r"\1 + 0", scores.read_text()))
+    with (shell.root / "my_linear.py").open("a") as plug_in:
+        plug_in.write("# A comment.\n")
     assert stages_run(shell.run("dvc", "repro")) == ["sources", "evaluate@mine"]
     gain = shell.root / "my_gain.py"
     gain.write_text(gain.read_text().replace("/ 20", "/ 10"))
     output = shell.run("dvc", "repro", "features")
     assert stages_run(output) == ["sources", "plan", "features"]
     assert f"{2 * 168} rows computed" in output
-
-
-def test_a_plug_ins_own_imports_are_in_its_digest(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    sources = {
-        "plug/__init__.py": "",
-        "plug/main.py": "from . import near\nimport beside",
-        "plug/near.py": "",
-        "beside.py": "",
-        "plug/unused.py": "",
-    }
-    (tmp_path / "plug").mkdir()
-    for name, source in sources.items():
-        (tmp_path / name).write_text(source)
-    digests = [code_digest("plug.main")]
-    for name, source in sources.items():
-        (tmp_path / name).write_text(source + "\nEDITED = 1")
-        _read.cache_clear()
-        code_digest.cache_clear()
-        digests.append(code_digest("plug.main"))
-    assert len(set(digests)) == 5
-    assert digests[-1] == digests[-2]

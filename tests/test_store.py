@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,17 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from emodsc import EmodscError, code_digest
+from emodsc import EmodscError
 from emodsc.audio.read import read_audio
 from emodsc.audio.resample import resample
 from emodsc.corpora.voices import generate
-from emodsc.pipeline.plan import make_plan
 from emodsc.store import chunks
 from emodsc.store.checksum import DamagedShard
 from emodsc.store.index import Index
 from emodsc.store.shard import Shard, read_shard, write_shard
 from emodsc.store.upkeep import adopt_shards
-from emodsc.workspace import Workspace
 
 CLIPS = 21
 NOISY = {"augment": ["noise"]}
@@ -168,34 +165,16 @@ def test_a_row_that_the_shards_lack_is_an_error(workspace, corpus):
         Index.read(workspace.index("one")).inputs[0].load(workspace.root, [("new", "original")])
 
 
-@pytest.fixture
-def recipe_keys():
-    yield _recipe_keys
-    code_digest.code_digest.cache_clear()
-
-
-def _recipe_keys():
-    code_digest.code_digest.cache_clear()
-    plan = make_plan(Workspace(), params_for(experiment={"model": "fused"}))
-    return {each["name"]: each["recipes"] for each in plan["experiments"]["one"]["inputs"]}
-
-
-def test_editing_one_features_helper_changes_its_key_alone(recipe_keys, tmp_path, monkeypatch):
-    before = recipe_keys()
-    package = shutil.copytree(Path(code_digest.__file__).parent, tmp_path / "emodsc")
-    with (package / "features/chroma.py").open("a") as file:
-        file.write("EDITED = True\n")
-    monkeypatch.setattr(code_digest, "_PACKAGE", package)
-    assert [name for name, keys in recipe_keys().items() if keys != before[name]] == ["spectral162"]
-
-
-@pytest.mark.parametrize(("library", "changed"), [("soxr", 2), ("torch", 0)])
-def test_an_upgrade_changes_the_keys_of_its_users(recipe_keys, monkeypatch, library, changed):
-    before, installed = recipe_keys(), code_digest.library_version
-    monkeypatch.setattr(
-        code_digest, "library_version", lambda name: "99" if name == library else installed(name)
-    )
-    assert sum(keys != before[name] for name, keys in recipe_keys().items()) == changed
+@pytest.mark.parametrize("model", ["cnn1d", "transformer"])
+@pytest.mark.parametrize("named_for_it", [True, False])
+def test_shards_of_another_format_version_are_rebuilt(workspace, corpus, model, named_for_it):
+    params = params_for(experiment={"model": model})
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ["shard", "shelf"][: 1 + named_for_it]:
+            patch.setattr(f"emodsc.store.{module}.VERSION", 2)
+        run_to_features(workspace, params)
+    assert [run_to_features(workspace, params) for _ in range(2)] == [CLIPS, 0]
+    assert sum(len(read_shard(workspace.root / p).values) for p in shards(workspace)) == CLIPS
 
 
 def test_two_settings_of_one_feature_live_side_by_side(workspace, corpus):

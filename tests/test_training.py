@@ -197,6 +197,7 @@ def test_a_killed_training_resumes_to_the_same_bytes(workspace, store, monkeypat
     experiment, _ = prepare(workspace, experiment=changes, epochs=3, seeds=[0, 1], batch_size=14)
     train_experiment(workspace, "one", experiment)
     unbroken = {path.name: path.read_bytes() for path in workspace.model("one").iterdir()}
+    shutil.rmtree(store / "runs")
     monkeypatch.setattr(checkpoints, "EVERY_S", 0)
     count_steps(monkeypatch, die_after=9)
     with pytest.raises(KeyboardInterrupt):

@@ -1,94 +1,80 @@
 """Digests of the code that a result depends on. DVC follows neither imports nor upgrades."""
 
-import ast
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
-from importlib import metadata
-from importlib.util import find_spec, resolve_name
-from pathlib import Path
+from typing import Any
 
-import xxhash
-
+from emodsc.code_logic import logic_of
+from emodsc.code_modules import EVERYTHING, ON_IMPORT, Definition, read_module, resolve, top
 from emodsc.hashing import digest
 
-_PACKAGE = Path(__file__).parent
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow", "ruamel": "ruamel.yaml"}
-# These move, check or show data and have no say in any number, so their upgrades rerun nothing.
-_BYSTANDERS = {"dvc", "filelock", "httpx", "huggingface_hub", "joblib", "platformdirs"}
-_BYSTANDERS |= {"pydantic", "pydantic_core"}
+Root = str | Callable[..., Any]
+
+_REGISTRIES = ("CORPORA", "DOWNLOADS", "FEATURES", "MODELS", "TRANSFORMS")
+"""A result depends on the entries that it uses, which the caller gives as roots."""
 
 
 @cache
-def code_digest(*modules: str) -> str:
-    """Hash the source of `modules` and all they import, but of installed libraries the version.
+def code_digest(*roots: Root, without: tuple[str, ...] = ()) -> str:
+    """Hash the logic of all the definitions that `roots` reach, and their libraries' versions.
 
-    Imports inside functions count too, and so do the templates beside a module.
-    Nothing is imported.
+    A root is a class, a function or, to spare the import, its `module:name`. The definitions of
+    emodsc that are named in `without` are left out, for a caller that hashes what they return.
     """
-    own = {"emodsc", *(name.partition(".")[0] for name in modules)}
-    found: dict[str, str] = {}
-    waiting = list(modules)
+    skipped = {*without, *_REGISTRIES}
+
+    def counted(definitions: Iterable[Definition]) -> list[Definition]:
+        return [d for d in definitions if d.name not in skipped or top(d.module) != "emodsc"]
+
+    starts = [each for root in roots for each in _definitions(root)]
+    reached = _reached(starts, counted)
+    # Definitions refer to each other by these numbers, which owe nothing to their modules.
+    numbers: dict[Definition, int] = {}
+    others = sorted(reached, key=lambda each: (each.name, _text_digest(each), each.module))
+    waiting = (starts + [each for each in others if logic_of(each).text])[::-1]
     while waiting:
-        name = waiting.pop()
-        top = name.partition(".")[0]
-        if name in found or top in sys.stdlib_module_names or top in _BYSTANDERS:
+        if (definition := waiting.pop()) not in numbers:
+            numbers[definition] = len(numbers)
+            waiting += counted(logic_of(definition).uses)
+    return digest(
+        [numbers[each] for each in starts],
+        [(_text_digest(d), [numbers.get(u, u.name) for u in logic_of(d).uses]) for d in numbers],
+        {name: version for d in numbers for name, version in logic_of(d).libraries.items()},
+    )
+
+
+def _definitions(root: Root) -> list[Definition]:
+    path = root if isinstance(root, str) else f"{root.__module__}:{root.__qualname__}"
+    module, _, name = path.partition(":")
+    homes = [each.home for each in resolve(module, (top(name),) if name else (), module)]
+    found = [home for home in homes if isinstance(home, Definition)]
+    if isinstance(root, str) and (not found or (name and found[0].name == EVERYTHING)):
+        raise LookupError(f"{root} is not defined.")
+    return found
+
+
+def _reached(
+    starts: list[Definition], counted: Callable[[Iterable[Definition]], list[Definition]]
+) -> set[Definition]:
+    reached: set[Definition] = set()
+    aliases: set[Definition] = set()
+    waiting = [(each, False) for each in starts]
+    while waiting:
+        definition, as_type = waiting.pop()
+        if definition in reached or (as_type and definition in aliases):
             continue
-        if top not in own and (version := library_version(top)):
-            found[top] = version
-        elif path := _source(_PACKAGE, name):
-            found[name], imported = _read(name, path)
-            waiting += imported
-    return digest(found)
+        logic = logic_of(definition)
+        if as_type and not logic.is_class:
+            aliases.add(definition)
+            waiting += [(each, True) for each in counted(logic.uses) if logic.is_value]
+            continue
+        reached.add(definition)
+        loaded = [Definition(module, ON_IMPORT) for module in logic.loads if read_module(module)]
+        waiting += [(each, False) for each in counted(logic.uses) + loaded]
+        waiting += [(each, True) for each in counted(logic.annotated)]
+    return reached
 
 
 @cache
-def library_version(library: str) -> str | None:
-    """Return None for code that is not installed, or is installed to be edited."""
-    if not any({"site-packages", "dist-packages"} & set(each.parts) for each in _homes(library)):
-        return None
-    try:
-        return metadata.version(_DISTRIBUTIONS.get(library, library))
-    except metadata.PackageNotFoundError:
-        names = metadata.packages_distributions().get(library, [])
-        return " ".join(map(metadata.version, sorted(names)))
-
-
-def _homes(top: str) -> list[Path]:
-    """Return a top-level package's folders, or a module's path without its suffix."""
-    if (spec := find_spec(top)) is None:
-        return []
-    folders = map(Path, spec.submodule_search_locations or ())
-    return list(folders) or [Path(spec.origin or top).with_suffix("")]
-
-
-@cache
-def _source(package: Path, name: str) -> Path | None:
-    top, *parts = name.split(".")
-    for home in [package] if top == "emodsc" else _homes(top):
-        stem = home.joinpath(*parts)
-        # emodsc's own __init__ files only name things, and would tie each part to all others.
-        for path in [stem.with_suffix(".py")] + [stem / "__init__.py"] * (top != "emodsc"):
-            if path.is_file():
-                return path
-    return None
-
-
-@cache
-def _read(name: str, path: Path) -> tuple[str, list[str]]:
-    files = [path, *sorted(path.parent.glob("templates/*.html"))]
-    # Git may have changed the line ends.
-    content = b"".join(file.read_bytes() for file in files).replace(b"\r\n", b"\n")
-    package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    imported = [package, *_imports(ast.parse(path.read_bytes()), package)]
-    return xxhash.xxh3_128_hexdigest(content), list(filter(None, imported))
-
-
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield module
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+def _text_digest(definition: Definition) -> str:
+    return digest(definition.name, logic_of(definition).text)

@@ -77,7 +77,7 @@ def verify() -> None:
 
 @cache.command()
 def prune() -> None:
-    """Remove the shards that no workspace, DVC cache or extracted folder links to."""
+    """Remove the shards and runs that no workspace, DVC cache or extracted folder links to."""
     from emodsc.store import maintenance
 
     print(f"{maintenance.prune() / 1e6:,.1f} MB freed.")

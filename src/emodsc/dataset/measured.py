@@ -23,7 +23,7 @@ def measure(
     **settings: Settings,
 ) -> dict[str, Measures]:
     """Return `work` of each file. The store keeps the last result for each group of them."""
-    method = code_digest(work.__module__, __name__)
+    method = code_digest(work, measure)
     # Taken before reading, so that a file that changes meanwhile is read again next time.
     keys = {file: f"{file_state(file)}{file}" for files in groups.values() for file in files}
     known: dict[str, Measures] = {}

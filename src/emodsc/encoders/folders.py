@@ -11,8 +11,8 @@ from emodsc.hashing import digest
 from emodsc.workspace import store_folder
 
 PREFIX = "files:"
-_SETTINGS = ("config.json", "preprocessor_config.json", "processor_config.json")
-_WEIGHTS = (
+SETTINGS = ("config.json", "preprocessor_config.json", "processor_config.json")
+WEIGHTS = (
     ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json"),
     ("pytorch_model.bin", "pytorch_model-*.bin", "pytorch_model.bin.index.json"),
 )
@@ -21,9 +21,9 @@ _WEIGHTS = (
 
 def _files_in(folder: Path) -> list[Path]:
     """Return the files that make the encoder, or none if the folder has no weights."""
-    for patterns in _WEIGHTS:
+    for patterns in WEIGHTS:
         if any(any(folder.glob(pattern)) for pattern in patterns):
-            return sorted(file for each in (*_SETTINGS, *patterns) for file in folder.glob(each))
+            return sorted(file for each in (*SETTINGS, *patterns) for file in folder.glob(each))
     return []
 
 

@@ -21,6 +21,8 @@ class Feature(Settings):
 
     series: ClassVar[bool] = False
     """Whether it has the shape (bands, frames), and not one shape for every clip."""
+    not_in_key: ClassVar[frozenset[str]] = frozenset()
+    """Fields that only say where its files are, once `pinned` has put their hash in another."""
 
     sample_rate: SampleRate = 22_050
 

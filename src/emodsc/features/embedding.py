@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -14,11 +14,15 @@ from emodsc.settings import Text
 
 
 class Embedding(Feature):
+    not_in_key: ClassVar[frozenset[str]] = frozenset({"encoder", "revision", "allow_emotion_model"})
+
     sample_rate: Literal[16_000] = 16_000
     encoder: str = Field("openai/whisper-small", min_length=1)
     """A Hugging Face id, or a folder as `save_pretrained` writes it."""
     revision: Text = "main"
     """A branch, tag or commit. `pinned` makes it a commit, or a hash of the folder's files."""
+    fingerprint: str = ""
+    """A hash of the weights and settings, which `pinned` fills in. Many commits may share it."""
     depth: float = Field(2 / 3, gt=0, le=1)
     """The share of the layers to run. The last ones hold words more than the voice."""
     allow_emotion_model: bool = False
@@ -26,8 +30,9 @@ class Embedding(Feature):
     def pinned(self, locate: Callable[[str], Path]) -> Self:
         from emodsc.encoders.pin import pin
 
-        revision = pin(self.encoder, self.revision, locate(self.encoder), self.allow_emotion_model)
-        return self.model_copy(update={"revision": revision})
+        folder = locate(self.encoder)
+        revision, fingerprint = pin(self.encoder, self.revision, folder, self.allow_emotion_model)
+        return self.model_copy(update={"revision": revision, "fingerprint": fingerprint})
 
     def compute(self, signal: Signal) -> Floats:
         """Return (1 + layers, 2, width): the mean and deviation, first of the layers' input."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -14,12 +15,14 @@ from emodsc.corpora.echothief import ECHOTHIEF
 from emodsc.corpora.find import find_audio, find_copy
 from emodsc.corpora.own import OwnCorpus
 from emodsc.corpora.synthetic import SYNTHETIC
+from emodsc.dataset.catalog import read_catalog, write_catalog
 from emodsc.download.record import read_record
 from emodsc.download.state import included, to_fetch, waiting_for
 from emodsc.errors import EmodscError
 from emodsc.files import file_digest, file_state, replacing, write_json
 from emodsc.hashing import digest
 from emodsc.pipeline.plan import make_plan
+from emodsc.store.finished_runs import adopt_runs
 from emodsc.store.upkeep import adopt_shards
 from emodsc.workspace import Workspace
 
@@ -30,6 +33,8 @@ def write_sources(
     workspace: Workspace, params: Params, download: Callable[[list[str]], None]
 ) -> None:
     adopt_shards(workspace)
+    for name in params.experiments:
+        adopt_runs(workspace, name)
     asked, steps = params.used_corpora(), [s for view in params.used_views() for s in view.steps]
     reverberates = any(isinstance(step, Rir) and step.folder == ECHOTHIEF.name for step in steps)
     if missing := to_fetch(workspace, asked + [params.corpus(ECHOTHIEF.name)] * reverberates):
@@ -55,7 +60,8 @@ def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -
     if kind == "catalog":
         corpora = included(workspace, params.used_corpora())
         return {
-            "code": code_digest("emodsc.dataset.cataloguing", "emodsc.config.corpora"),
+            "code": code_digest("emodsc.dataset.cataloguing:make_catalog", write_catalog),
+            "labelling": list(map(_labelling_digest, corpora)),
             "trim": params.trim.model_dump(mode="json"),
             "corpora": {corpus.name: params.clip_settings(corpus.name) for corpus in corpora},
             "audio": {corpus.name: _audio_digest(workspace, corpus) for corpus in corpora},
@@ -63,13 +69,14 @@ def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -
     if kind == "card":
         corpora, experiments = params.used_corpora(), params.experiments.values()
         return {
-            "code": code_digest("emodsc.report.card"),
-            "credits": digest([(each.licence, each.citation, each.shareable) for each in corpora]),
+            "code": code_digest("emodsc.report.card:write_card"),
+            "credits": digest([(c.licence, c.citation, c.shareable, c.files) for c in corpora]),
             "settings": digest([*params.datasets], [*map(params.input_settings, experiments)]),
         }
     if kind == "dataset":
         return {
-            "code": code_digest("emodsc.dataset.build"),
+            "code": code_digest("emodsc.dataset.build:build_dataset", read_catalog),
+            "labelling": list(map(_labelling_digest, params.used_corpora())),
             "files": {t: file_digest(workspace.user_file(t)) for t in tables_of(params, kind)},
             "settings": digest({name: each.chosen() for name, each in params.datasets.items()}),
         }
@@ -77,25 +84,30 @@ def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -
         return {"plan": digest(make_plan(workspace, params))}
     if kind == "report":
         return {
-            "code": code_digest("emodsc.report.results"),
+            "code": code_digest("emodsc.report.results:write_report"),
             "experiments": sorted(params.experiments),
         }
-    return {"code": code_digest("emodsc.pipeline.features")}
+    return {"code": code_digest("emodsc.pipeline.features:build_features")}
 
 
 def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dict[str, Any]:
-    model, settings = type(experiment.model).__module__, digest(experiment.settings())
+    model, settings = type(experiment.model), digest(experiment.settings())
     if kind == "tune":
         if not experiment.tune:
             return {"code": None}
-        return {"code": code_digest("emodsc.training.tune", model), "settings": settings}
-    if kind == "train":
         return {
-            "code": code_digest("emodsc.training.train", model),
+            "code": code_digest("emodsc.training.tune:tune_experiment", model),
+            "settings": settings,
+        }
+    if kind == "train":
+        # The model's self-check computes features, of a clip that it makes and does not decode.
+        root = "emodsc.training.train:train_experiment"
+        return {
+            "code": code_digest(root, model, without=("read_audio",)),
             "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
             "settings": settings,
         }
-    return {"code": code_digest("emodsc.evaluation.evaluate", model)}
+    return {"code": code_digest("emodsc.evaluation.evaluate:evaluate_experiment", model)}
 
 
 def tables_of(params: Params, kind: str) -> list[str]:
@@ -131,6 +143,14 @@ def _gather(workspace: Workspace, asked: list[Corpus]) -> None:
         log.warning("%s", "\n".join([heading, *steps]))
 
 
+def _labelling_digest(corpus: Corpus) -> str:
+    """Hash how a corpus labels its files, and not how it is cited or fetched."""
+    parse = partial(corpus.parse)
+    kind: type = type(corpus)
+    code = code_digest(kind, parse.func)
+    return digest(code, parse.keywords, corpus.languages, corpus.family, corpus.absent_speakers)
+
+
 def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
     files = find_audio(workspace, corpus)
     copy = find_copy(workspace, corpus)
@@ -139,8 +159,9 @@ def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
             f"{corpus.name}: files have gone from its download. "
             f"Delete {copy.location}, and it will be downloaded again."
         )
-    options: list[Any] = [corpus.languages, corpus.family]
+    options: list[Any] = []
     if isinstance(corpus, OwnCorpus):
         table = corpus.options.table
-        options += [corpus.options.model_dump(), table and file_digest(workspace.user_file(table))]
+        given = corpus.options.model_dump(exclude={"licence", "citation", "shareable"})
+        options += [given, table and file_digest(workspace.user_file(table))]
     return digest(options, [(file.path, file_state(file.location)) for file in files])

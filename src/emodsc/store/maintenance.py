@@ -1,4 +1,4 @@
-"""`emodsc cache`: the store's size, and removing damaged and unused shards."""
+"""`emodsc cache`: the store's size, and removing damaged shards and all that is unused."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from emodsc.workspace import Workspace, lock_folder, store_folder
 
 
 def sizes() -> tuple[Counter[str], Counter[str]]:
-    """Return the bytes for each feature and each other folder, and those of unused shards."""
+    """Return the bytes for each feature and each other folder, and those that are unused."""
     total, unused = Counter[str](), Counter[str]()
     for shard in _shards():
         feature = shard.parent.name.partition(".")[0]
@@ -23,6 +23,7 @@ def sizes() -> tuple[Counter[str], Counter[str]]:
     for folder in sorted(store_folder().glob("*/")):
         if folder.name != "shards" and (size := _size(folder.rglob("*"))):
             total[f"({folder.name})"] = size
+    unused["(runs)"] = _size(_unused_runs())
     return total, unused
 
 
@@ -36,7 +37,7 @@ def verify(workspace: Workspace) -> tuple[int, int]:
 
 
 def prune() -> int:
-    """Remove unused shards, and what killed runs left half written. Return the bytes freed."""
+    """Remove unused shards and runs, and half-written shards. Return the bytes freed."""
     lock_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(lock_folder() / "prune"):
         for build in lock_folder().glob("build-*"):
@@ -46,6 +47,7 @@ def prune() -> int:
                 raise EmodscError("A run is using the store. Prune when it is done.") from None
             build.unlink(missing_ok=True)
         waste = [*filter(_is_unused, _shards()), *store_folder().glob("shards/*/.*.tmp")]
+        waste += _unused_runs()
         freed = _size(waste)
         for path in waste:
             path.unlink(missing_ok=True)
@@ -58,9 +60,15 @@ def _shards() -> list[Path]:
     return shards_in(store_folder() / "shards", depth=1)
 
 
-def _is_unused(shard: Path) -> bool:
-    """Workspaces and DVC's caches hold hard links; one that holds a copy puts the shard back."""
-    return shard.stat().st_nlink == 1
+def _unused_runs() -> list[Path]:
+    runs = store_folder().glob("runs/*/")
+    unused = [run for run in runs if all(map(_is_unused, run.glob("*.safetensors")))]
+    return [file for run in unused for file in run.iterdir()]
+
+
+def _is_unused(file: Path) -> bool:
+    """Workspaces and DVC's caches hold hard links; one that holds a copy puts the file back."""
+    return file.stat().st_nlink == 1
 
 
 def _size(paths: Iterable[Path]) -> int:

@@ -10,6 +10,7 @@ from emodsc.code_digest import code_digest
 from emodsc.features.base import Feature
 from emodsc.hashing import digest
 from emodsc.registry import FEATURES, TRANSFORMS
+from emodsc.store.rows import Views
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,14 @@ class Recipe:
 
     @cached_property
     def key(self) -> str:
-        parts = (self.feature, *self.steps)
-        code = code_digest("emodsc.store.rows", *(type(part).__module__ for part in parts))
+        # A row's audio hash covers the decoding, and the pinned settings cover the pinning.
+        views = code_digest(Views, Trim, without=("read_audio", "audio_hash"))
+        parts = code_digest(*(type(part) for part in (self.feature, *self.steps)), without=("pin",))
+        settings = self.describe()
+        for field in self.feature.not_in_key:
+            del settings["feature"][field]
         name = FEATURES.name(self.feature).rpartition(":")[2].replace(".", "_")
-        return f"{name}.{digest(self.describe(), code)[:16]}"
+        return f"{name}.{digest(settings, views, parts)[:16]}"
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""From one file to its rows. This module's source is part of every cache key."""
+"""From one file to its rows. This module's logic is part of every cache key."""
 
 from typing import NamedTuple
 

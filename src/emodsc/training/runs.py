@@ -1,5 +1,8 @@
 """Training one network on one fold, for the `train` and the `tune` stage alike."""
 
+from pathlib import Path
+from typing import Any
+
 import torch
 
 from emodsc.code_digest import code_digest
@@ -12,7 +15,7 @@ from emodsc.models.solved import SolvedModel
 from emodsc.progress import Progress
 from emodsc.store.index import Index
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_device
+from emodsc.training.device import choose_device, choose_precision
 from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
 from emodsc.training.solve import solve_fold
@@ -30,14 +33,30 @@ class Runs:
         self.index = Index.read(workspace.index(name))
         self.folds = list(range(len(self.dataset.folds)))
         self.rows = Rows(workspace, self.dataset, self.index, ["train", "validation"])
+        # A shard's name ends in its checksum, so these are the values, however they were made.
+        inputs = [
+            (each.padding, {v: [Path(p).name for p in paths] for v, paths in each.shards.items()})
+            for each in self.index.inputs
+        ]
         self.key = digest(
-            [*map(file_digest, (workspace.dataset(experiment.dataset), workspace.index(name)))],
-            code_digest(__name__, type(experiment.model).__module__),
-            experiment.describe(),
-            self.device.type,
+            file_digest(workspace.dataset(experiment.dataset)),
+            inputs,
+            self.index.views,
+            code_digest(Runs, type(experiment.model)),
+            self._settings(experiment),
         )
-        """Hashes all that a run depends on."""
+        """Hashes what all runs depend on. The list of seeds is no part of it."""
         self.checkpoints = store_folder() / "checkpoints" / self.key
+
+    def run_key(self, experiment: Experiment, fold: int, seed: int) -> str:
+        """Hash all that one run depends on. `experiment` may have values from tuning."""
+        return digest(self.key, self._settings(experiment), fold, seed)
+
+    def _settings(self, experiment: Experiment) -> dict[str, Any]:
+        settings = experiment.describe()
+        precision = choose_precision(self.device, experiment.train.precision)
+        settings["train"] |= {"seeds": None, "device": self.device.type, "precision": precision}
+        return settings
 
     def fit(self, experiment: Experiment, fold: int, seed: int, progress: Progress) -> Fitted:
         classes = len(self.dataset.classes)
@@ -48,7 +67,7 @@ class Runs:
         torch.manual_seed(seed)
         network = experiment.model.build([each.shape for each in inputs], classes)
         weights = inverse_frequencies(train.labels, classes) if self.dataset.class_weights else None
-        checkpoint = Checkpoint(self.checkpoints, digest(experiment.describe(), fold, seed))
+        checkpoint = Checkpoint(self.checkpoints, self.run_key(experiment, fold, seed))
         done_before = progress.done
         fitted = Trainer(network, experiment.train, self.device, weights).fit(
             train,

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import product
+from pathlib import Path
 
 import polars as pl
 
+from emodsc.code_digest import code_digest
 from emodsc.config.experiment import Experiment
 from emodsc.corpora.base import Corpus, harmonise, spelling
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.groups import group_scores
+from emodsc.hashing import digest
 from emodsc.progress import Progress
+from emodsc.store.finished_runs import Run, keep_run, reuse_run
 from emodsc.training.checkpoint import clear_checkpoints
 from emodsc.training.model_card import write_model_card
 from emodsc.training.predictions import predict_rows
@@ -32,35 +36,17 @@ def train_experiment(
 ) -> None:
     runs = Runs(workspace, name, experiment)
     by_fold = read_tuned(workspace.tuned(name), experiment, runs.folds)
-    seeds, finished = experiment.train.seeds, []
+    folder, seeds, finished = workspace.model(name), experiment.train.seeds, []
     progress = Progress(name, len(seeds) * sum(each.train.epochs for each in by_fold.values()))
     for (fold, chosen), seed in product(by_fold.items(), seeds):
-        size = runs.rows.table(fold, "train").height
-        log.info("%s: fold %d, seed %d, %s rows on %s", name, fold, seed, f"{size:,}", runs.device)
-        fitted = runs.fit(chosen, fold, seed, progress)
-        kept, file = fitted.best(chosen.train.monitor), f"fold{fold}-seed{seed}.safetensors"
-        if fitted.chosen:
-            log.info("%s: UAR %.3f on the inner folds", name, fitted.chosen["inner_uar"])
+        key = digest(runs.run_key(chosen, fold, seed), code_digest(_train_run))
+        if run := reuse_run(key, folder):
+            log.info("%s: fold %d, seed %d is taken from the store", name, fold, seed)
+            progress.total -= chosen.train.epochs
         else:
-            log.info("%s: kept %s", name, describe(kept))
-        write_weights(workspace.model(name) / file, fitted.weights)
-        shapes = [each.shape for each in runs.rows.inputs(chosen.model.fixed_frames, runs.device)]
-        run = {
-            "fold": fold,
-            "seed": seed,
-            "weights": file,
-            "epoch": kept["epoch"],
-            "shapes": shapes,
-        }
-        run |= {"parameters": fitted.parameters, "temperature": fitted.temperature}
-        run |= {"device": fitted.device, "precision": fitted.precision}
-        if fitted.chosen:
-            run["chosen"] = fitted.chosen
-        if fitted.validation_weights:
-            run["validation_weights"] = file = f"validation-{file}"
-            write_weights(workspace.model(name) / file, fitted.validation_weights)
-        finished.append({**run, **chosen.describe(), "history": fitted.history})
-    dataset, folder = runs.dataset, workspace.model(name)
+            run = keep_run(key, _train_run(runs, folder, chosen, fold, seed, progress), folder)
+        finished.append(run | chosen.describe())
+    dataset = runs.dataset
     used = dataset.folds.clips.filter(dataset.folds.ever_in("train", "validation"))
     saved = SavedModel(
         classes=dataset.classes,
@@ -89,6 +75,38 @@ def train_experiment(
 def _highest_rate(workspace: Workspace, clip_ids: pl.Series) -> int:
     clips = read_catalog(workspace.catalog).filter(pl.col("clip_id").is_in(clip_ids.implode()))
     return int(max(clips["sample_rate"]))
+
+
+def _train_run(
+    runs: Runs, folder: Path, chosen: Experiment, fold: int, seed: int, progress: Progress
+) -> Run:
+    """Write one run's weights to `folder`, and return its entry in model.json."""
+    name = folder.name
+    size = runs.rows.table(fold, "train").height
+    log.info("%s: fold %d, seed %d, %s rows on %s", name, fold, seed, f"{size:,}", runs.device)
+    fitted = runs.fit(chosen, fold, seed, progress)
+    kept, file = fitted.best(chosen.train.monitor), f"fold{fold}-seed{seed}.safetensors"
+    if fitted.chosen:
+        log.info("%s: UAR %.3f on the inner folds", name, fitted.chosen["inner_uar"])
+    else:
+        log.info("%s: kept %s", name, describe(kept))
+    write_weights(folder / file, fitted.weights)
+    shapes = [each.shape for each in runs.rows.inputs(chosen.model.fixed_frames, runs.device)]
+    run = {
+        "fold": fold,
+        "seed": seed,
+        "weights": file,
+        "epoch": kept["epoch"],
+        "shapes": shapes,
+    }
+    run |= {"parameters": fitted.parameters, "temperature": fitted.temperature}
+    run |= {"device": fitted.device, "precision": fitted.precision}
+    if fitted.chosen:
+        run["chosen"] = fitted.chosen
+    if fitted.validation_weights:
+        run["validation_weights"] = file = f"validation-{file}"
+        write_weights(folder / file, fitted.validation_weights)
+    return {**run, **chosen.describe(), "history": fitted.history}
 
 
 def _portable_labels(dataset: Dataset) -> dict[str, str]:

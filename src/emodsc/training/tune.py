@@ -14,17 +14,19 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from emodsc.code_digest import code_digest
 from emodsc.config.experiment import Experiment
 from emodsc.errors import EmodscError
 from emodsc.files import read_json, write_json
 from emodsc.hashing import digest, rank
 from emodsc.progress import Progress
+from emodsc.store.finished_runs import search_record
 from emodsc.training.checkpoint import clear_checkpoints
 from emodsc.training.loop import Diverged, score
 from emodsc.training.runs import Runs
 from emodsc.training.settings import Range, Tuning
 from emodsc.training.tuned import write_tuned
-from emodsc.workspace import Workspace, store_folder
+from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +40,9 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
     if empty := [fold for fold in runs.folds if not runs.rows.table(fold, "validation").height]:
         raise EmodscError(f"{name}: fold {empty[0]} has no validation clips to tune on.")
     for fold in runs.folds:
-        search = digest(runs.key, tuning.model_dump(exclude={"trials"}), fold, optuna.__version__)
-        record = store_folder() / "tuning" / f"{search}.json"
+        settings = tuning.model_dump(exclude={"trials"})
+        search = digest(runs.key, code_digest(tune_experiment), settings, fold)
+        record = search_record(search)
         trials: list[_Trial] = read_json(record)[: tuning.trials] if record.exists() else []
         progress = Progress(name, (tuning.trials - len(trials)) * experiment.train.epochs)
         while len(trials) < tuning.trials:
@@ -60,13 +63,15 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
                 f"{name}: the loss is not finite in any trial. Lower `learning_rate`."
             )
         best = max(scored, key=lambda trial: trial["score"])
-        folds[fold] = {"best": best["values"], "trials": trials}
+        folds[fold] = {"best": best["values"], "trials": trials, "key": search}
     write_tuned(workspace.tuned(name), folds)
 
 
 def _try(runs: Runs, trial: Experiment, fold: int, progress: Progress) -> float | None:
+    assert trial.tune is not None
     try:
-        fitted = runs.fit(trial, fold, trial.train.seeds[0], progress)
+        # Not one of `seeds`, so that the search is the same whichever those are.
+        fitted = runs.fit(trial, fold, trial.tune.seed % 2**32, progress)
     except Diverged:
         return None
     return score(fitted.best(trial.train.monitor), trial.train.monitor)[0]
