@@ -1,6 +1,7 @@
 """Trained models: their reports, comparing them, and using them elsewhere."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -137,11 +138,11 @@ def test_predict_takes_folders_windows_long_files_and_reports_bad_ones(trained, 
     write_clip(
         tmp_path / "in/long.flac", np.concatenate([loud, np.zeros(3 * 16_000), quiet, quiet[:8000]])
     )
-    (tmp_path / "in/z.wav").write_bytes(b"")
+    (tmp_path / os.fsdecode(b"in/z\xf6.wav")).write_bytes(b"")
     done = CliRunner().invoke(
         app, ["predict", str(trained.model("good")), str(tmp_path / "in"), "--csv"]
     )
-    table = pl.read_csv(done.stdout.encode())
+    table = pl.read_csv(done.stdout_bytes.decode(errors="replace").encode())
     assert done.exit_code == 1
     assert table["start"].to_list() == [*range(0, 33, 3), None]
     assert table["end"][-2] == 33.5

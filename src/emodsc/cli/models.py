@@ -3,11 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from emodsc.errors import EmodscError
+
+if TYPE_CHECKING:
+    from emodsc.corpora.find import AudioFile
 
 ModelFolder = Annotated[Path, typer.Argument(help="Such as models/cnn1d.")]
 Side = Annotated[str, typer.Argument(help="REV, `workspace`, EXPERIMENT, or REV:EXPERIMENT.")]
@@ -30,7 +33,7 @@ def predict(
 
     paths = []
     for given in audio:
-        inside = (given / file.relative for file in walk(given, "")) if given.is_dir() else [given]
+        inside = (_shown(given, file) for file in walk(given, "")) if given.is_dir() else [given]
         found = sorted(map(str, inside))
         if not (found and given.exists()):
             raise EmodscError(f"{given} is no audio file, and no folder of them.")
@@ -49,6 +52,11 @@ def predict(
         print((csv_table if as_csv else markdown_table)(header, rows))
     # A silent window in a long recording is no failure.
     raise typer.Exit(int(set(paths) != {each.path for each in results if each.emotion}))
+
+
+def _shown(folder: Path, file: "AudioFile") -> Path:
+    """Under the folder as it was typed, unless the name is not UTF-8 and has been escaped."""
+    return folder / file.relative if (folder / file.relative).exists() else Path(file.location)
 
 
 def evaluate(

@@ -1,0 +1,34 @@
+"""Count the real clips that the catalog would turn down, and those that a click would cut into.
+
+python benchmarks/speech_found.py FOLDER...
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from timed import row
+
+from emodsc.audio.read import read_audio
+from emodsc.audio.trim import Trim
+from emodsc.dataset.inspect import inspect_files
+
+
+def is_cut_by_a_click(file):
+    """With the clip's peak at −30 dBFS, and a click at full scale a tenth of a second before."""
+    samples, rate = read_audio(file)
+    quiet = np.pad(samples * np.float32(10**-1.5 / np.abs(samples).max()), (rate // 10, 0))
+    kept = len(Trim().apply(quiet, rate))
+    quiet[: rate // 1000] = 1
+    return len(Trim().apply(quiet, rate)) < kept - rate // 50
+
+
+if __name__ == "__main__":
+    row("Corpus", "Files", "Turned down", "Cut into by a click")
+    for folder in map(Path, sys.argv[1:]):
+        files = sorted(map(str, folder.rglob("*.wav")))
+        reasons = dict(zip(files, (m.excluded for m in inspect_files(files, Trim())), strict=True))
+        cut = sum(is_cut_by_a_click(file) for file in files if not reasons[file])
+        lost = dict(Counter(filter(None, reasons.values())))
+        row(folder.name, f"{len(files):,}", str(lost or 0), str(cut))
