@@ -32,10 +32,12 @@ bench: setup
 	@test -d "$(CORPORA)" || { echo "Set CORPORA to a folder with a folder for each corpus."; exit 1; }
 	$(BIN)/python benchmarks/per_clip.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/near_duplicates.py "$(CORPORA)"/*
+	$(BIN)/python benchmarks/speech_found.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/encoding.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/folds.py
 
 # Pins what .venv holds. CUDA's packages are left to torch, which pins its own on each platform.
 # Lines with a marker are for other versions of Python, and stay.
