@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import polars as pl
 
-from emodsc.evaluation.compare import judge
 from emodsc.evaluation.intervals import Tally, paired_margin
+from emodsc.pipeline.compare import judge
 
 PAIRS = 1000
 

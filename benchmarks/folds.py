@@ -14,11 +14,11 @@ from types import SimpleNamespace
 import polars as pl
 from timed import row
 
+from emodsc.core.hashing import digest
 from emodsc.corpora.base import EMOTIONS
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
-from emodsc.hashing import digest
 from emodsc.report.composition import composition
 from emodsc.store.index import Index
 from emodsc.training.rows import Rows

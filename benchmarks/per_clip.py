@@ -24,11 +24,11 @@ from emodsc.audio.trim import Trim
 from emodsc.augment.awgn import Awgn
 from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
+from emodsc.augment.responses import Responses
 from emodsc.augment.rir import Rir
 from emodsc.augment.stretch import Stretch
 from emodsc.augment.tanh import Tanh
-from emodsc.pipeline.responses import Responses
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 RATE = reference.SAMPLE_RATE
 

@@ -12,11 +12,11 @@ import numpy as np
 import plain_networks
 import torch
 
-from emodsc.config.experiment import Experiment
+from emodsc.inference.batches import Examples, loaded
+from emodsc.inference.device import choose_device
+from emodsc.inference.inputs import Series, Table
 from emodsc.store.shard import Shard, read_shard, write_shard
-from emodsc.training.batches import Examples, loaded
-from emodsc.training.device import choose_device
-from emodsc.training.inputs import Series, Table
+from emodsc.training.experiment import Experiment
 from emodsc.training.loop import Trainer
 
 STEPS, CLASSES = 4, 8

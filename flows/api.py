@@ -14,9 +14,9 @@ from urllib.request import getproxies
 import httpx
 import psutil
 
-from emodsc.errors import EmodscError
-from emodsc.files import replacing
-from emodsc.workspace import store_folder
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import replacing
+from emodsc.core.folders import store_folder
 
 PARENT_RUN = "EMODSC_PARENT_FLOW_RUN"
 _START_TIMEOUT_S = 600

@@ -2,11 +2,11 @@
 
 from prefect import flow
 
+from emodsc.corpora.download.state import included
 from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
-from emodsc.download.state import included
 from emodsc.pipeline.stage import running
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 from emodsc_flows.pool import run_tasks
 
 

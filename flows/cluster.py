@@ -7,8 +7,8 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from emodsc.errors import EmodscError
-from emodsc.workers import Job, Result
+from emodsc.core.errors import EmodscError
+from emodsc.core.workers import Job, Result
 
 _CONNECT_TIMEOUT_S = 30
 

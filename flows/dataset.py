@@ -8,7 +8,7 @@ from prefect.cache_policies import NO_CACHE
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import read_catalog
 from emodsc.pipeline.stage import running
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 log = logging.getLogger("emodsc.dataset")
 

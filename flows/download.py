@@ -6,10 +6,10 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from emodsc.config.params import load_params_if_any
-from emodsc.download.corpus import announce, download_corpus
-from emodsc.download.transfer import Part
-from emodsc.workspace import Workspace
+from emodsc.corpora.download.corpus import announce, download_corpus
+from emodsc.corpora.download.transfer import Part
+from emodsc.pipeline.params import load_params_if_any
+from emodsc.pipeline.workspace import Workspace
 
 # Enough to hide each request's delay, and few enough to stay near the owners' rate limits.
 _CONNECTIONS = 4

@@ -10,11 +10,11 @@ from prefect import flow, runtime
 from prefect.artifacts import create_markdown_artifact
 from pydantic import Field
 
-from emodsc.config.params import change_params, load_params
 from emodsc.corpora.known import CORPORA, DOWNLOADS
 from emodsc.pipeline.init import git_identity
+from emodsc.pipeline.params import change_params, load_params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.summaries import count_table, metric_table, shard_table
-from emodsc.workspace import Workspace
 from emodsc_flows.through_dvc import run_command, turn
 
 WORKSPACE = Workspace()

@@ -12,7 +12,7 @@ from prefect import task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
-from emodsc.workers import Job, Result, run_in_pool
+from emodsc.core.workers import Job, Result, run_in_pool
 
 _STEPS = 10
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock
 from prefect import get_run_logger, runtime
 
-from emodsc.errors import EmodscError
-from emodsc.workspace import Workspace
+from emodsc.core.errors import EmodscError
+from emodsc.pipeline.workspace import Workspace
 from emodsc_flows.api import PARENT_RUN
 
 _GRACE_S = 10

@@ -4,9 +4,9 @@ import base64
 import os
 import signal
 
-from emodsc.config.params import load_params
-from emodsc.hashing import digest
-from emodsc.workspace import Workspace
+from emodsc.core.hashing import digest
+from emodsc.pipeline.params import load_params
+from emodsc.pipeline.workspace import Workspace
 from emodsc_flows.api import connect, wait_for_server
 
 

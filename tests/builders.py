@@ -4,20 +4,20 @@ import numpy as np
 import polars as pl
 import soundfile
 
-from emodsc.config.params import check_params
+from emodsc.core.files import write_json
 from emodsc.corpora.base import EMOTIONS
+from emodsc.corpora.download.state import included
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
-from emodsc.download.state import included
 from emodsc.evaluation.evaluate import evaluate_experiment
-from emodsc.files import write_json
 from emodsc.pipeline.features import build_features
+from emodsc.pipeline.params import check_params
 from emodsc.pipeline.plan import make_plan
+from emodsc.pipeline.workspace import Workspace
 from emodsc.training.train import train_experiment
-from emodsc.workspace import Workspace
 
 
 def voice(seed=0, seconds=0.5, rate=16_000):

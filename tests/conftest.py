@@ -9,7 +9,7 @@ from owners_site import Site
 from playwright.sync_api import sync_playwright
 
 from emodsc.audio.read import read_audio
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 # Test processes run side by side, and torch's threads would fight over the cores.
 os.environ["OMP_NUM_THREADS"] = "1"

@@ -1,6 +1,6 @@
 """Making this process read the source again, as the next run's would."""
 
-from emodsc import code_digest, code_logic, code_modules
+from emodsc.core import code_digest, code_logic, code_modules
 
 
 def forget_code():

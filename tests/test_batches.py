@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc.augment.specaugment import SpecAugment
-from emodsc.models.standardise import Standardise
-from emodsc.training.batches import Examples, loaded
-from emodsc.training.inputs import Series, Table
+from emodsc.inference.batches import Examples, loaded
+from emodsc.inference.inputs import Series, Table
+from emodsc.models.layers.standardise import Standardise
 
 CPU = torch.device("cpu")
 

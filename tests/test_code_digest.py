@@ -7,8 +7,8 @@ from importlib import invalidate_caches
 import pytest
 from forgetting import forget_code
 
-from emodsc.code_digest import code_digest
-from emodsc.hashing import digest, rank
+from emodsc.core.code_digest import code_digest
+from emodsc.core.hashing import digest, rank
 
 PLUG_IN = {
     "plug/__init__.py": "from .near import shift",

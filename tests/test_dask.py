@@ -10,9 +10,9 @@ from builders import run_to_features, voice, write_clip
 from distributed import Client
 from shell import Shell
 
-from emodsc.config.params import load_params
+from emodsc.pipeline.params import load_params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.checksum import shards_in
-from emodsc.workspace import Workspace
 
 SETTINGS = [
     "corpora.own.pattern='{speaker}/{label}_*'",

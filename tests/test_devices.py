@@ -12,11 +12,11 @@ from torch.nn.utils.rnn import pack_sequence
 
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
-from emodsc.models.vision import AveragePool
-from emodsc.training.batches import Examples
+from emodsc.inference.batches import Examples
+from emodsc.inference.device import choose_device, repeatable
+from emodsc.inference.inputs import Table
+from emodsc.models.parallel.vision import AveragePool
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_device, repeatable
-from emodsc.training.inputs import Table
 from emodsc.training.loop import Trainer
 from emodsc.training.settings import Training
 

@@ -18,15 +18,15 @@ from builders import params_for
 from owners_site import Site, zipped
 
 from emodsc import EmodscError
+from emodsc.core.folders import download_folder
 from emodsc.corpora import crema_d_files
+from emodsc.corpora.download import http
+from emodsc.corpora.download.corpus import announce, download_corpus
+from emodsc.corpora.download.overview import overview
+from emodsc.corpora.download.state import to_fetch, waiting_for
 from emodsc.corpora.find import find_audio
 from emodsc.corpora.known import DOWNLOADS
 from emodsc.corpora.source import Batch
-from emodsc.download import http
-from emodsc.download.corpus import announce, download_corpus
-from emodsc.download.overview import overview
-from emodsc.download.state import to_fetch, waiting_for
-from emodsc.workspace import download_folder
 
 FILES = {f"emodb/wav/03a01W{take}.wav": take.encode() * 40_000 for take in "abc"}
 ARCHIVE = zipped(FILES)

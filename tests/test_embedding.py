@@ -12,8 +12,8 @@ from tiny_encoders import save_encoder
 import emodsc
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
-from emodsc.encoders.emotion_labels import names_emotions
-from emodsc.encoders.states import load_encoder
+from emodsc.features.encoders.emotion_labels import names_emotions
+from emodsc.features.encoders.states import load_encoder
 from emodsc.pipeline.plan import make_plan
 
 
@@ -166,7 +166,7 @@ print(pinned.revision, Recipe(Trim(), pinned, 'original', ()).key)"""
 
 
 def test_without_the_extra_only_the_features_stage_stops(workspace, monkeypatch):
-    monkeypatch.setattr("emodsc.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("emodsc.core.errors.find_spec", lambda name: None)
     generate(workspace.raw / "synthetic", speakers=4, takes=1)
     with pytest.raises(EmodscError, match="its `embedding` extra"):
         run_to_features(workspace, params_for(experiment={"model": "probe"}))

@@ -6,7 +6,7 @@ import soundfile
 from builders import params_for, run_here, run_to_datasets, voice, write_clip
 
 from emodsc import EmodscError
-from emodsc.export import export
+from emodsc.pipeline import export
 
 LABELS = ["no", "=1+1"]
 PARAMS = {"corpora_options": {"calls": {"pattern": "{label}/{speaker} *"}}}

@@ -22,12 +22,12 @@ from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
 from emodsc.corpora.voices import generate
 from emodsc.dataset import inspect
+from emodsc.features.registry import FEATURES
 from emodsc.pipeline.extract import extract_folder
-from emodsc.registry import FEATURES
-from emodsc.store import maintenance
+from emodsc.pipeline.workspace import Workspace
+from emodsc.store import prune as maintenance
 from emodsc.store.build import building
 from emodsc.store.checksum import shards_in
-from emodsc.workspace import Workspace
 
 
 @pytest.fixture

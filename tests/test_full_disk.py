@@ -13,8 +13,8 @@ from test_download import download, served
 
 from emodsc import EmodscError
 from emodsc.audio.write import write_audio
-from emodsc.files import replacing
-from emodsc.parquet import write_frame
+from emodsc.core.files import replacing
+from emodsc.core.parquet import write_frame
 from emodsc.training.checkpoint import Checkpoint
 
 VALUES = np.random.default_rng(0).random(1_000_000, np.float32)

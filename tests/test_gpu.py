@@ -10,11 +10,11 @@ from test_networks import TRAINED, batch_for, build, small
 
 from emodsc import load_model
 from emodsc.corpora.voices import generate
-from emodsc.models.frames import Frames
-from emodsc.training.batches import Examples
+from emodsc.inference.batches import Examples
+from emodsc.inference.device import choose_device
+from emodsc.inference.inputs import Series, Table
+from emodsc.models.layers.frames import Frames
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_device
-from emodsc.training.inputs import Series, Table
 from emodsc.training.loop import Trainer, predict
 from emodsc.training.settings import Training
 

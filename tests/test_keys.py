@@ -12,11 +12,12 @@ from forgetting import forget_code
 from test_training import count_steps, prepare
 
 import emodsc
-from emodsc import EmodscError, code_modules
+from emodsc import EmodscError
+from emodsc.core import code_modules
 from emodsc.corpora.voices import generate
 from emodsc.pipeline.plan import make_plan
 from emodsc.pipeline.sources import source_of, write_sources
-from emodsc.store.maintenance import prune
+from emodsc.store.prune import prune
 from emodsc.training.train import train_experiment
 from emodsc.training.tune import tune_experiment
 
@@ -73,18 +74,22 @@ def test_harmless_edits_all_over_the_package_make_nothing_stale(package, stale):
         # The modules of the shard formats are passed around whole, so all in them counts.
         new = "" if file.stem.endswith("_shard") else "class New:\n    size = 1\n"
         file.write_text(text + new, encoding="utf-8")
-    edit(package, "registry.py", r'( +)"mel": ', r'\1"new": "emodsc.features.mel:New",\n\g<0>')
+    edit(
+        package,
+        "features/registry.py",
+        r'( +)"mel": ',
+        r'\1"new": "emodsc.features.mel:New",\n\g<0>',
+    )
     edit(package, "corpora/known.py", r"        SYNTHETIC,", r"\g<0> replace(TESS, name='new'),")
     edit(package, "corpora/emodb.py", r'citation=\(?\s*"', r"\g<0>See ")
     edit(package, "corpora/tess.py", r"return None", "return 0")
-    for plumbing in ("errors", "files", "hashing", "settings", "workers", "workspace"):
-        edit(package, f"{plumbing}.py", r"return ", "return 0 or ")
+    for plumbing in ("errors", "files", "hashing", "settings", "workers", "folders"):
+        edit(package, f"core/{plumbing}.py", r"return ", "return 0 or ")
     assert stale() == set()
 
 
 def test_modules_may_move(package, stale):
-    (package / "core").mkdir()
-    moves = {"errors": "core.errors", "hashing": "core.hashing", "models.dropout": "dropping"}
+    moves = {"core.errors": "core.faults", "models.layers.dropout": "dropping"}
     for old, new in (moves | {"features.chroma": "audio.pitch_classes"}).items():
         (package / f"{old.replace('.', '/')}.py").rename(package / f"{new.replace('.', '/')}.py")
         for file in package.rglob("*.py"):
@@ -101,7 +106,7 @@ def test_modules_may_move(package, stale):
         ("features/chroma.py", {"spectral162 rows", "plan"}),
         ("augment/noise.py", {"noisy mel rows", "plan"}),
         ("audio/resample.py", RESAMPLING),
-        ("models/vision.py", {"tune@vgg16", "train@vgg16", "evaluate@vgg16"}),
+        ("models/parallel/vision.py", {"tune@vgg16", "train@vgg16", "evaluate@vgg16"}),
         ("training/temperature.py", {each for each in ALL if "evaluate" not in each}),
         ("evaluation/calibration.py", {each for each in ALL if "evaluate" in each}),
         ("corpora/emodb.py", {"catalog", "dataset"}),
@@ -195,13 +200,13 @@ def test_runs_are_reused_when_pulled_and_not_when_stale_or_damaged(
     prepare(workspace, experiment={"augment": []})
     steps, files = train(workspace, monkeypatch)
     shutil.rmtree(store)
-    edit(package, "training/model_card.py", "Networks averaged", "Networks")
+    edit(package, "models/card.py", "Networks averaged", "Networks")
     edit(package, "training/runs.py", "validation UAR", "UAR")
     assert train(workspace, monkeypatch) == ([0, 0], files)
     (workspace.model("one") / "fold0-seed0.safetensors").write_bytes(b"damaged")
     assert train(workspace, monkeypatch) == ([0, steps[1]], files)
     assert train(workspace, monkeypatch, learning_rate=0.1)[0] == steps
-    for file in ("training/loop.py", "models/branched_cnn.py"):
+    for file in ("training/loop.py", "models/combined_cnn/network.py"):
         edit(package, file, r"(?m)^( +return )", r"\g<1>0 or ")
         assert train(workspace, monkeypatch)[0] == steps
     write_clip(next(workspace.raw.rglob("*.wav")), voice())

@@ -4,12 +4,12 @@ import pytest
 import torch
 from torch import nn
 
-from emodsc.models.alexnet import AlexNet, normalise_responses
-from emodsc.models.dropout import Dropout
-from emodsc.models.frames import Frames
-from emodsc.models.winograd import SameConv2d
-from emodsc.models.words import segment_words
-from emodsc.registry import MODELS
+from emodsc.models.dual_encoder.alexnet import AlexNet, normalise_responses
+from emodsc.models.dual_encoder.speech2vec import segment_words
+from emodsc.models.layers.convolution import SameConv2d
+from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.frames import Frames
+from emodsc.models.registry import MODELS
 
 SHAPES = {
     "spectral162": (162,),

@@ -4,11 +4,11 @@ import pytest
 from dvc.utils.hydra import apply_overrides
 
 from emodsc import EmodscError
-from emodsc.config.params import check_params, load_params
-from emodsc.config.yaml_file import parse_yaml, with_changes
+from emodsc.core.yaml_file import parse_yaml, with_changes
 from emodsc.pipeline.init import init_workspace, preset_text
+from emodsc.pipeline.params import check_params, load_params
 from emodsc.pipeline.plan import make_plan
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 PAPERS = ["paper-combined-cnn", "paper-parallel", "paper-dual-encoder"]
 

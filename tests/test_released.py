@@ -12,16 +12,16 @@ import soundfile
 from builders import params_for, run_to_results
 
 import emodsc
-from emodsc.config.params import load_params
 from emodsc.corpora.voices import generate
 from emodsc.dataset.catalog import read_catalog
-from emodsc.evaluation.compare import compare
 from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.features import chroma
-from emodsc.models import tdnn_network
+from emodsc.models.baselines import tdnn as tdnn_network
+from emodsc.pipeline.compare import compare
+from emodsc.pipeline.params import load_params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.card import write_card
 from emodsc.report.results import write_report
-from emodsc.workspace import Workspace
 
 MODELS = [
     *("cnn1d", "fused", "cnn_transformer", "cnn_blstm_attention", "chunks_blstm_attention"),

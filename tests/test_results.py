@@ -19,13 +19,13 @@ from typer.testing import CliRunner
 import emodsc
 from emodsc.cli.main import app
 from emodsc.corpora.voices import generate
-from emodsc.evaluation.compare import compare
+from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.inference.onnx import Calibrated, export_network, export_onnx
-from emodsc.inference.other_corpus import score_corpus
-from emodsc.registry import MODELS
+from emodsc.models.registry import MODELS
+from emodsc.pipeline.compare import compare
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.card import write_card
 from emodsc.report.results import write_report
-from emodsc.workspace import Workspace
 
 LABELS = {"anger": "<b>x</b>", "sadness": "=1+1", "neutral": "neutral"}
 DATA = {"corpora": ["synthetic"], "labels": LABELS, "split": {"test": 0.5}}

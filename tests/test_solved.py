@@ -20,9 +20,9 @@ from emodsc.corpora.voices import generate
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.inference.onnx import export_onnx
-from emodsc.models.probe import Probe
-from emodsc.models.solved import Sample
-from emodsc.models.svm import Svm
+from emodsc.models.base import Sample
+from emodsc.models.baselines.settings import Svm
+from emodsc.models.probe.settings import Probe
 from emodsc.training.solve import inner_folds
 from emodsc.training.train import train_experiment
 

@@ -11,18 +11,18 @@ from dvc.repo import Repo
 
 from emodsc import EmodscError
 from emodsc.cli import stages
-from emodsc.config.params import load_params
-from emodsc.config.yaml_file import with_changes
+from emodsc.core.files import write_json
+from emodsc.core.yaml_file import with_changes
 from emodsc.corpora.voices import generate
-from emodsc.evaluation.compare import compare
-from emodsc.files import write_json
 from emodsc.pipeline.clean import clean
+from emodsc.pipeline.compare import compare
 from emodsc.pipeline.init import git_identity, init_workspace
+from emodsc.pipeline.params import load_params
 from emodsc.pipeline.plan import make_plan
 from emodsc.pipeline.sources import source_of, write_sources
 from emodsc.pipeline.stage import running
 from emodsc.pipeline.upstream import require_current
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 SETTINGS = [
     "datasets.main={corpora: [synthetic], split: {test: 0.25, validation: 0.25}}",
@@ -31,7 +31,7 @@ SETTINGS = [
     " two: {dataset: main, model: svm, features: [spectral162]}}",
 ]
 PLUG_IN = """
-from emodsc.models.svm import Svm
+from emodsc.models.baselines.settings import Svm
 
 class Mine(Svm):
     def scale(self):

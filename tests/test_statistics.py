@@ -4,10 +4,10 @@ import pytest
 import scipy.stats
 import torch
 
+from emodsc.core.text_tables import csv_table, latex_table, markdown_table
 from emodsc.evaluation.calibration import calibration_error
-from emodsc.evaluation.compare import judge
 from emodsc.evaluation.intervals import Tally, margin, paired_margin
-from emodsc.text_tables import csv_table, latex_table, markdown_table
+from emodsc.pipeline.compare import judge
 from emodsc.training.temperature import fit_temperature
 
 

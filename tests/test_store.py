@@ -15,11 +15,11 @@ from emodsc import EmodscError
 from emodsc.audio.read import read_audio
 from emodsc.audio.resample import resample
 from emodsc.corpora.voices import generate
+from emodsc.pipeline.adopt import adopt_shards
 from emodsc.store import chunks
 from emodsc.store.checksum import DamagedShard
 from emodsc.store.index import Index
 from emodsc.store.shard import Shard, read_shard, write_shard
-from emodsc.store.upkeep import adopt_shards
 
 CLIPS = 21
 NOISY = {"augment": ["noise"]}

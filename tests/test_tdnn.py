@@ -5,8 +5,8 @@ import torch
 from builders import voice
 
 import emodsc
-from emodsc.models.frames import Frames
-from emodsc.models.perturb import perturb
+from emodsc.models.baselines.tdnn import perturb
+from emodsc.models.layers.frames import Frames
 from emodsc.training.settings import Training
 
 

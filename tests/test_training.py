@@ -16,14 +16,14 @@ from emodsc.dataset.audit import Leak
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.evaluation.scores import class_scores, overall_scores
+from emodsc.inference.batches import Examples
+from emodsc.inference.inputs import Table
+from emodsc.models.saved import SavedModel
 from emodsc.store.index import Index
 from emodsc.training import checkpoint as checkpoints
-from emodsc.training.batches import Examples
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.inputs import Table
 from emodsc.training.loop import Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
-from emodsc.training.saved import SavedModel
 from emodsc.training.settings import Training
 from emodsc.training.train import train_experiment
 from emodsc.training.tune import tune_experiment

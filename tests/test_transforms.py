@@ -11,11 +11,11 @@ from emodsc.audio.signal import Signal
 from emodsc.augment.awgn import Awgn
 from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
+from emodsc.augment.responses import Responses
 from emodsc.augment.rir import Rir
 from emodsc.augment.specaugment import SpecAugment
 from emodsc.augment.stretch import Stretch
 from emodsc.augment.tanh import Tanh
-from emodsc.pipeline.responses import Responses
 
 RATE = reference.SAMPLE_RATE
 TONE = (0.3 * np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)).astype("float32")

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from emodsc import EmodscError, load_model
-from emodsc.errors import require_version
-from emodsc.parquet import read_frame, write_frame
+from emodsc.core.errors import require_version
+from emodsc.core.parquet import read_frame, write_frame
 
 
 @pytest.mark.parametrize(

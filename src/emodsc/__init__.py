@@ -5,11 +5,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emodsc.api.extract import extract
+    from emodsc.core.errors import EmodscError
     from emodsc.corpora.known import parse_clip
-    from emodsc.errors import EmodscError
-    from emodsc.features.extract import extract
     from emodsc.inference.model import load_model
-    from emodsc.store.load import load_features
+    from emodsc.pipeline.load import load_features
 
 # Each library reads its variable once, as it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -19,9 +19,9 @@ __all__ = ["EmodscError", "extract", "load_features", "load_model", "parse_clip"
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
-    "EmodscError": "errors",
-    "extract": "features.extract",
-    "load_features": "store.load",
+    "EmodscError": "core.errors",
+    "extract": "api.extract",
+    "load_features": "pipeline.load",
     "load_model": "inference.model",
     "parse_clip": "corpora.known",
 }

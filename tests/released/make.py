@@ -20,11 +20,11 @@ from safetensors.torch import load_file, save_file
 from tiny_encoders import save_encoder
 
 import emodsc
-from emodsc.config.params import load_params
 from emodsc.corpora.voices import generate
 from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.pipeline.init import init_workspace
-from emodsc.workspace import Workspace
+from emodsc.pipeline.params import load_params
+from emodsc.pipeline.workspace import Workspace
 
 PARAMS = """\
 version: 1

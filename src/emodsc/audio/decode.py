@@ -12,7 +12,7 @@ import numpy as np
 import soundfile
 
 from emodsc.audio.types import Floats
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 
 if TYPE_CHECKING:
     from av import AudioFrame, Packet

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from emodsc.audio.types import Samples
-from emodsc.settings import Settings
+from emodsc.core.settings import Settings
 
 _CHUNK_S = 0.01
 # As a share of the clip's deviation. A smaller offset lies under any threshold of use.

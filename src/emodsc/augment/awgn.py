@@ -7,7 +7,7 @@ from emodsc.audio.level import rms
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Samples
 from emodsc.augment.base import Draw, Transform
-from emodsc.settings import require_order
+from emodsc.core.settings import require_order
 
 
 class Awgn(Transform):

@@ -6,7 +6,7 @@ import numpy as np
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Samples
-from emodsc.settings import Settings
+from emodsc.core.settings import Settings
 
 Draw = dict[str, float | int | str]
 """The random choices behind one view. They are stored with its row."""

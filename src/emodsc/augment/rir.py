@@ -11,9 +11,9 @@ from emodsc.audio.resample import resample
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Samples
 from emodsc.augment.base import Draw, Transform
-from emodsc.errors import EmodscError
-from emodsc.files import file_digest
-from emodsc.workspace import response_folder
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest
+from emodsc.core.folders import response_folder
 
 MAX_RESPONSE_S = 10
 _ONSET = 0.1

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from emodsc.settings import Settings
+from emodsc.core.settings import Settings
 
 
 class SpecAugment(Settings):

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Samples
 from emodsc.augment.base import Draw, Transform
-from emodsc.settings import require_order
+from emodsc.core.settings import require_order
 
 
 class Tanh(Transform):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from emodsc.errors import EmodscError, suggest
+from emodsc.core.errors import EmodscError, suggest
 
 cache = typer.Typer()
 
@@ -23,15 +23,15 @@ def extract(
     ] = None,
 ) -> None:
     """Cache features of any audio, with no workspace. Clips are not trimmed unless you set it."""
-    from emodsc.workers import pool_runner
+    from emodsc.core.workers import pool_runner
 
     # First, so that the workers start while this process imports.
     with pool_runner("emodsc.store.job", "emodsc.dataset.inspect") as run:
         from emodsc.audio.trim import Trim
-        from emodsc.config.yaml_file import parse_yaml, with_changes
+        from emodsc.core.settings import check_name, explained
+        from emodsc.core.yaml_file import parse_yaml, with_changes
+        from emodsc.features.registry import FEATURES
         from emodsc.pipeline.extract import extract_folder
-        from emodsc.registry import FEATURES
-        from emodsc.settings import check_name, explained
 
         names = [*feature, *context.args]
         settings = parse_yaml(with_changes("trim: {}", changes or []), "--set")
@@ -54,8 +54,8 @@ def size(context: typer.Context) -> None:
     """Show the store's size by feature; or verify or prune it."""
     if context.invoked_subcommand:
         return
-    from emodsc.store.maintenance import sizes
-    from emodsc.workspace import store_folder
+    from emodsc.core.folders import store_folder
+    from emodsc.store.prune import sizes
 
     total, unused = sizes()
     print(f"{store_folder()}\n{'':20}{'MB':>12}{'unused':>12}")
@@ -67,8 +67,8 @@ def size(context: typer.Context) -> None:
 @cache.command()
 def verify() -> None:
     """Read every shard, and remove the damaged ones, which the next run rebuilds."""
-    from emodsc.store import maintenance
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.workspace import Workspace
+    from emodsc.store import prune as maintenance
 
     read, damaged = maintenance.verify(Workspace())
     print(f"{read:,} shards read, {damaged:,} damaged and removed.")
@@ -78,6 +78,6 @@ def verify() -> None:
 @cache.command()
 def prune() -> None:
     """Remove the shards and runs that no workspace, DVC cache or extracted folder links to."""
-    from emodsc.store import maintenance
+    from emodsc.store import prune as maintenance
 
     print(f"{maintenance.prune() / 1e6:,.1f} MB freed.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from emodsc.cli.stages import run_flow
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 
 
 def corpora(
@@ -18,10 +18,10 @@ def corpora(
     from rich.console import Console
     from rich.table import Table
 
-    from emodsc.config.params import load_params_if_any
+    from emodsc.corpora.download.overview import overview
     from emodsc.corpora.known import DOWNLOADS
-    from emodsc.download.overview import overview
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.params import load_params_if_any
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     params = load_params_if_any(workspace.params)
@@ -46,9 +46,9 @@ def download(
     ] = None,
 ) -> None:
     """Fetch corpora into the store. `dvc repro` does this by itself."""
-    from emodsc.config.params import load_params, load_params_if_any
-    from emodsc.download.state import refusal_mark, to_fetch, waiting_for
-    from emodsc.workspace import Workspace
+    from emodsc.corpora.download.state import refusal_mark, to_fetch, waiting_for
+    from emodsc.pipeline.params import load_params, load_params_if_any
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     if names:
@@ -75,9 +75,9 @@ def export(
     ] = None,
 ) -> None:
     """Write a data set as trimmed audio for Hugging Face datasets, Lhotse and audformat."""
-    from emodsc.config.params import load_params
-    from emodsc.export.export import export_dataset
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.export import export_dataset
+    from emodsc.pipeline.params import load_params
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     params = load_params(workspace.params)

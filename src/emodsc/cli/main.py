@@ -10,7 +10,7 @@ import typer
 
 from emodsc.cli import cache, data, models
 from emodsc.cli.stages import stage
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 
 app = typer.Typer(
     help="Speech emotion recognition, from corpus files to scores on unseen speakers.",
@@ -58,9 +58,9 @@ def init(
 @app.command()
 def clean() -> None:
     """Remove the models and reports of experiments that params.yaml no longer has."""
-    from emodsc.config.params import load_params
     from emodsc.pipeline.clean import clean
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.params import load_params
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     removed, kept = clean(workspace, load_params(workspace.params).experiments)

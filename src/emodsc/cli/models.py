@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 
 if TYPE_CHECKING:
     from emodsc.corpora.find import AudioFile
@@ -27,9 +27,9 @@ def predict(
     ] = None,
 ) -> None:
     """Give the emotion and the probabilities of each file."""
+    from emodsc.core.text_tables import csv_table, markdown_table
     from emodsc.corpora.find import walk
     from emodsc.inference.model import load_model
-    from emodsc.text_tables import csv_table, markdown_table
 
     paths = []
     for given in audio:
@@ -63,11 +63,11 @@ def evaluate(
     model: ModelFolder, corpus: Annotated[str, typer.Argument(help="Built in, or in params.yaml.")]
 ) -> None:
     """Score a trained model on another corpus, as JSON."""
-    from emodsc.config.params import load_params_if_any
+    from emodsc.core.workers import run_in_pool
+    from emodsc.evaluation.other_corpus import score_corpus
     from emodsc.inference.model import load_model
-    from emodsc.inference.other_corpus import score_corpus
-    from emodsc.workers import run_in_pool
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.params import load_params_if_any
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     chosen = load_params_if_any(workspace.params).corpus(corpus)
@@ -80,8 +80,8 @@ def compare(
     form: Annotated[Literal["markdown", "csv", "latex"], typer.Option("--format")] = "markdown",
 ) -> None:
     """Show what changed between two results, and whether that is more than noise."""
-    from emodsc.evaluation import compare as comparing
-    from emodsc.text_tables import TABLES
+    from emodsc.core.text_tables import TABLES
+    from emodsc.pipeline import compare as comparing
 
     settings, scores = comparing.compare(Path.cwd(), a, b)
     if form == "csv":

@@ -31,9 +31,9 @@ def _keeping_outputs() -> Iterator[None]:
 @_keeping_outputs()
 def sources() -> None:
     """Check params.yaml, download missing corpora, and digest the audio and the code."""
-    from emodsc.config.params import load_params
+    from emodsc.pipeline.params import load_params
     from emodsc.pipeline.sources import write_sources
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
     write_sources(workspace, load_params(workspace.params), partial(run_flow, "download"))
@@ -57,10 +57,10 @@ def dataset() -> None:
 @_keeping_outputs()
 def plan() -> None:
     """List the features and views that the experiments need."""
-    from emodsc.files import write_json
+    from emodsc.core.files import write_json
     from emodsc.pipeline.plan import make_plan
     from emodsc.pipeline.stage import running
-    from emodsc.workspace import Workspace
+    from emodsc.pipeline.workspace import Workspace
 
     with running(workspace := Workspace(), "plan") as params:
         write_json(workspace.plan, make_plan(workspace, params))
@@ -99,8 +99,8 @@ def evaluate(experiment: str) -> None:
 def card() -> None:
     """Write the data card."""
     from emodsc.pipeline.stage import running
+    from emodsc.pipeline.workspace import Workspace
     from emodsc.report.card import write_card
-    from emodsc.workspace import Workspace
 
     with running(workspace := Workspace(), "card") as params:
         write_card(workspace, params)
@@ -111,8 +111,8 @@ def card() -> None:
 def report() -> None:
     """Write the results page."""
     from emodsc.pipeline.stage import running
+    from emodsc.pipeline.workspace import Workspace
     from emodsc.report.results import write_report
-    from emodsc.workspace import Workspace
 
     with running(workspace := Workspace(), "report") as params:
         write_report(workspace, list(params.experiments))
@@ -126,8 +126,8 @@ def run_flow(name: str, *arguments: object) -> None:
 
 def _run_experiment(kind: str, function: str, name: str) -> None:
     from emodsc.pipeline.stage import running
+    from emodsc.pipeline.workspace import Workspace
     from emodsc.training.tuned import write_tuned
-    from emodsc.workspace import Workspace
 
     with running(workspace := Workspace(), kind, name) as params:
         experiment = params.experiment(name)
@@ -136,7 +136,7 @@ def _run_experiment(kind: str, function: str, name: str) -> None:
             return
         from emodsc.pipeline.upstream import require_current
         from emodsc.store.checksum import DamagedShard
-        from emodsc.store.upkeep import discard
+        from emodsc.store.repair import discard
 
         require_current(workspace, params, kind, name)
         extra = [params.corpora_of(experiment)] if kind == "train" else []

@@ -10,10 +10,10 @@ from typing import IO
 
 from filelock import FileLock
 
-from emodsc.errors import EmodscError
-from emodsc.files import replacing
-from emodsc.hashing import digest
-from emodsc.workspace import store_folder
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import replacing
+from emodsc.core.folders import store_folder
+from emodsc.core.hashing import digest
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_UNPACKED_BYTES = 50 * 10**9

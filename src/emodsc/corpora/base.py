@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath, PurePosixPath
 
+from emodsc.core.folders import UserFiles
 from emodsc.corpora.source import Source
-from emodsc.workspace import Workspace
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
 AUDIO_SUFFIXES = (
@@ -93,7 +93,7 @@ class Corpus:
         label = self.parse(PurePosixPath(re.sub(rf"\\(?!{_BYTE})", "/", relative_path)))
         return self.admit(label) if label else ClipLabel(excluded=UNRECOGNISED)
 
-    def labels(self, workspace: Workspace, files: Sequence[str]) -> list[ClipLabel]:
+    def labels(self, user: UserFiles, files: Sequence[str]) -> list[ClipLabel]:
         """Return each file's label, then one for each clip that is listed and has no file."""
         return [self.label(file) for file in files]
 

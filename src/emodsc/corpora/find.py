@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from emodsc.core.errors import EmodscError
+from emodsc.core.folders import UserFiles, download_folder
 from emodsc.corpora.archives import ARCHIVE_SUFFIXES, unpacked
 from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
-from emodsc.errors import EmodscError
-from emodsc.workspace import Workspace, download_folder
 
 
 class AudioFile(NamedTuple):
@@ -27,13 +27,13 @@ class Copy(NamedTuple):
     downloaded: bool = False
 
 
-def find_copy(workspace: Workspace, corpus: Corpus) -> Copy | None:
+def find_copy(user: UserFiles, corpus: Corpus) -> Copy | None:
     """Return the user's folder, link or archive, else the download. `CREMA-D.zip` is `crema_d`."""
     if corpus.folder:
-        folder = workspace.user_file(corpus.folder)
+        folder = user.user_file(corpus.folder)
         return Copy(folder, corpus.folder.rstrip("/")) if folder.exists() else None
     wanted = [corpus.name.lower().replace("-", "_") + end for end in ("", *ARCHIVE_SUFFIXES)]
-    entries = sorted(workspace.raw.iterdir()) if workspace.raw.is_dir() else []
+    entries = sorted(user.raw.iterdir()) if user.raw.is_dir() else []
     present = {entry.name.lower().replace("-", "_"): entry for entry in entries}
     if entry := next((present[each] for each in wanted if each in present), None):
         return Copy(entry, f"data/raw/{entry.name}")
@@ -42,9 +42,9 @@ def find_copy(workspace: Workspace, corpus: Corpus) -> Copy | None:
     return None
 
 
-def find_audio(workspace: Workspace, corpus: Corpus) -> list[AudioFile]:
+def find_audio(user: UserFiles, corpus: Corpus) -> list[AudioFile]:
     """List a corpus's audio files, sorted by path."""
-    if (found_copy := find_copy(workspace, corpus)) is None:
+    if (found_copy := find_copy(user, corpus)) is None:
         place = corpus.folder or f"data/raw/{corpus.name}"
         download = ", or run `dvc repro` to download it" if corpus.source else ""
         raise EmodscError(

@@ -2,6 +2,7 @@
 
 from os import PathLike
 
+from emodsc.core.errors import EmodscError, suggest
 from emodsc.corpora.asvp_esd import ASVP_ESD
 from emodsc.corpora.base import ClipLabel
 from emodsc.corpora.crema_d import CREMA_D
@@ -15,7 +16,6 @@ from emodsc.corpora.ravdess import RAVDESS, RAVDESS_SONG
 from emodsc.corpora.savee import SAVEE
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.corpora.tess import TESS
-from emodsc.errors import EmodscError, suggest
 
 CORPORA = {
     corpus.name: corpus

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from emodsc.core.settings import Name, Settings, Several, Text
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.pattern import compile_pattern
 from emodsc.corpora.source import Route
-from emodsc.settings import Name, Settings, Several, Text
 
 
 class CorpusOptions(Settings):

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from emodsc.core.errors import EmodscError
+from emodsc.core.folders import UserFiles
 from emodsc.corpora.base import ClipLabel, Corpus, spelling
 from emodsc.corpora.options import OwnOptions
 from emodsc.corpora.own_table import match_rows
 from emodsc.corpora.pattern import compile_pattern, without_suffix
 from emodsc.corpora.speaker_names import alike_names
-from emodsc.errors import EmodscError
-from emodsc.workspace import Workspace
 
 _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
@@ -30,12 +30,12 @@ _FAULTS_SHOWN = 50
 class OwnCorpus(Corpus):
     options: OwnOptions
 
-    def labels(self, workspace: Workspace, files: Sequence[str]) -> list[ClipLabel]:
+    def labels(self, user: UserFiles, files: Sequence[str]) -> list[ClipLabel]:
         if not self.options.table:
-            labels = super().labels(workspace, files)
+            labels = super().labels(user, files)
             _stop_at(self.name, [*_speaker_faults(dict(zip(files, labels, strict=True)))])
             return labels
-        table = workspace.user_file(self.options.table)
+        table = user.user_file(self.options.table)
         rows, missing, faults = match_rows(self.name, table, self.options, files)
         found = {}
         for file, (first, *others) in rows.items():

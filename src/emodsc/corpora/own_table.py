@@ -10,7 +10,7 @@ from emodsc.corpora import unread_columns
 from emodsc.corpora.base import as_windows_text
 from emodsc.corpora.options import OwnOptions
 from emodsc.corpora.pattern import is_audio_name, without_suffix
-from emodsc.tables import Row, read_table
+from emodsc.corpora.tables import Row, read_table
 
 _HEADINGS = {
     "path": ("path", "file", "file_name", "file_path", "audio", "audio_path", "wav", "clip"),

@@ -2,8 +2,8 @@
 
 import re
 
+from emodsc.core.errors import suggest
 from emodsc.corpora.base import AUDIO_SUFFIXES
-from emodsc.errors import suggest
 
 FIELDS = ("label", "speaker", "gender", "language", "split")
 MAX_WILDCARDS = 4

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from emodsc.core.errors import EmodscError
 from emodsc.corpora.base import ClipLabel, Corpus, as_windows_text
-from emodsc.errors import EmodscError
 
 _LATIN = re.compile(r"LATIN \w+ LETTER (?:DOTLESS )?(\w)\b")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from emodsc.errors import EmodscError
-from emodsc.tables import Row, plain_heading
+from emodsc.core.errors import EmodscError
+from emodsc.corpora.tables import Row, plain_heading
 
 # Headings are matched in lower case, without spaces or punctuation.
 _OF = "(audio|call|chunk|clip|event|file|region|seg|segment|speech|turn|utt|utterance|window)?"

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emodsc.audio.write import write_audio
+from emodsc.core.hashing import rank
 from emodsc.corpora.synthetic import SPEAKERS, TAKES
-from emodsc.hashing import rank
 
 SAMPLE_RATE = 16_000
 _FORMANTS_HZ = np.array([(730, 1090, 2440), (530, 1840, 2480), (390, 1990, 2550), (570, 840, 2410)])

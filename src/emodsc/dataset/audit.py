@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from emodsc.core.errors import EmodscError
 from emodsc.dataset.folds import MARKS, Folds, numbered
-from emodsc.errors import EmodscError
 
 # What must stay in one split under each protocol.
 _APART = {

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from emodsc.core.errors import EmodscError
+from emodsc.core.hashing import rank
 from emodsc.corpora.known import CORPORA, parse_clip
 from emodsc.corpora.pattern import is_audio_name
+from emodsc.corpora.tables import Row, read_table
 from emodsc.dataset.folds import Mask
-from emodsc.errors import EmodscError
-from emodsc.hashing import rank
-from emodsc.tables import Row, read_table
 
 _COLUMNS = {name: (name,) for name in ("clip_id", "corpus", "path", "balanced")}
 _YES, _NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")

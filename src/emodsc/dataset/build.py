@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from emodsc.core.folders import UserFiles
+from emodsc.core.settings import explained
 from emodsc.dataset.audit import audit
 from emodsc.dataset.balance import listed_clips, undersample
 from emodsc.dataset.catalog import usable
@@ -12,12 +14,10 @@ from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
 from emodsc.dataset.labels import labelled, map_labels
 from emodsc.dataset.settings import Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
-from emodsc.settings import explained
-from emodsc.workspace import Workspace
 
 
 def build_dataset(
-    name: str, catalog: pl.DataFrame, settings: DatasetSettings, workspace: Workspace
+    name: str, catalog: pl.DataFrame, settings: DatasetSettings, user: UserFiles
 ) -> Dataset:
     notes: list[str] = []
     with explained("params.yaml", "datasets", name):
@@ -29,7 +29,7 @@ def build_dataset(
         if empty := [name for name in settings.corpora if name not in (*label_map, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
         clips = _without_duplicates(labelled(clips, label_map), notes)
-        folds = _split_and_balance(clips, settings, workspace, notes)
+        folds = _split_and_balance(clips, settings, user, notes)
         if (classes := folds.clips["label"].n_unique()) < 2:
             raise ValueError(f"only {classes} class is left, and a model needs two.")
         folds = _with_trainable_classes(folds, settings.split, notes)
@@ -56,12 +56,12 @@ def _without_duplicates(clips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def _split_and_balance(
-    clips: pl.DataFrame, settings: DatasetSettings, workspace: Workspace, notes: list[str]
+    clips: pl.DataFrame, settings: DatasetSettings, user: UserFiles, notes: list[str]
 ) -> Folds:
     balance = settings.balance
     listed = None
     if balance.clips:
-        listed = listed_clips(workspace.user_file(balance.clips))
+        listed = listed_clips(user.user_file(balance.clips))
         found = clips["clip_id"].is_in(listed.implode()).sum()
         if not found:
             raise ValueError(f"{balance.clips} lists no clip of this data set.")

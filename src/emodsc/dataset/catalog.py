@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from emodsc.parquet import read_frame, write_frame
+from emodsc.core.parquet import read_frame, write_frame
 
 VERSION = 1
 

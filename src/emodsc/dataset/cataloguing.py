@@ -7,6 +7,9 @@ import polars as pl
 
 from emodsc.audio.decode import LFS_POINTER
 from emodsc.audio.trim import Trim
+from emodsc.core.errors import EmodscError
+from emodsc.core.folders import UserFiles
+from emodsc.core.workers import Runner, in_batches
 from emodsc.corpora.base import UNRECOGNISED, ClipLabel, Corpus
 from emodsc.corpora.find import AudioFile, find_audio
 from emodsc.corpora.own import OwnCorpus
@@ -16,9 +19,6 @@ from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.inspect import Measures, inspect_files
 from emodsc.dataset.measured import measure
 from emodsc.dataset.near_duplicates import candidate_pairs, compare_files, group_takes
-from emodsc.errors import EmodscError
-from emodsc.workers import Runner, in_batches
-from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +38,12 @@ _SCHEMA = pl.Schema(
 
 
 def make_catalog(
-    workspace: Workspace, corpora: Sequence[Corpus], trim: Trim, run: Runner
+    user: UserFiles, corpora: Sequence[Corpus], trim: Trim, run: Runner
 ) -> pl.DataFrame:
-    listings = [_list(workspace, corpus) for corpus in corpora]
+    listings = [_list(user, corpus) for corpus in corpora]
     require_same_spellings(corpora, [[label for _, label in each] for each in listings])
     files = {
-        f"{workspace.home}:{corpus.name}": [f.location for f, label in each if not label.excluded]
+        f"{user.home}:{corpus.name}": [f.location for f, label in each if not label.excluded]
         for corpus, each in zip(corpora, listings, strict=True)
     }
     measured = measure(inspect_files, files, run, trim=trim)
@@ -59,9 +59,9 @@ def make_catalog(
     return catalog
 
 
-def _list(workspace: Workspace, corpus: Corpus) -> _Listing:
-    files = find_audio(workspace, corpus)
-    labels = corpus.labels(workspace, [file.relative for file in files])
+def _list(user: UserFiles, corpus: Corpus) -> _Listing:
+    files = find_audio(user, corpus)
+    labels = corpus.labels(user, [file.relative for file in files])
     if all(label.excluded for label in labels):
         reason = labels[0].excluded
         expected = f" Names in this corpus look like {corpus.example}."

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+from emodsc.core.parquet import scanning, write_blocks
 from emodsc.dataset.folds import SPLITS, Folds
-from emodsc.parquet import scanning, write_blocks
 
 VERSION = 1
 LabelMap = dict[str, dict[str, str]]

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from emodsc.hashing import rank
+from emodsc.core.hashing import rank
 
 SPLITS = ("train", "validation", "test")
 MARKS = {"train": 1, "validation": 2, "test": 4}

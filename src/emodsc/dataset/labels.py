@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from emodsc.core.errors import suggest
 from emodsc.corpora.base import EMOTIONS, harmonise
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import families, usable
 from emodsc.dataset.dataset import LabelMap
 from emodsc.dataset.settings import DatasetSettings
-from emodsc.errors import suggest
 
 
 def map_labels(clips: pl.DataFrame, settings: DatasetSettings, notes: list[str]) -> LabelMap:

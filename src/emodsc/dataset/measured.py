@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from emodsc.code_digest import code_digest
+from emodsc.core.code_digest import code_digest
+from emodsc.core.files import file_state, write_json
+from emodsc.core.folders import store_folder
+from emodsc.core.hashing import digest
+from emodsc.core.settings import Settings
+from emodsc.core.workers import Runner, in_batches
 from emodsc.dataset.inspect import Measures
-from emodsc.files import file_state, write_json
-from emodsc.hashing import digest
-from emodsc.settings import Settings
-from emodsc.workers import Runner, in_batches
-from emodsc.workspace import store_folder
 
 
 def measure(

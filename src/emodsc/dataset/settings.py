@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from emodsc.settings import Name, Settings, Several, Text
+from emodsc.core.settings import Name, Settings, Several, Text
 
 ORIGINAL = "original"
 """The name of the view that is the clip itself."""

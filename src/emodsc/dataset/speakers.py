@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from emodsc.core.errors import suggest
+from emodsc.core.hashing import rank
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.settings import MAX_FOLDS, Split
-from emodsc.errors import suggest
-from emodsc.hashing import rank
 
 Rosters = dict[str, list[str]]
 """Each family's speakers, in dealing order."""

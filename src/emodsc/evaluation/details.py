@@ -6,7 +6,7 @@ import polars as pl
 
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.groups import group_scores
-from emodsc.training.saved import SavedModel
+from emodsc.models.saved import SavedModel
 
 _MISTAKES = 10
 

@@ -6,21 +6,21 @@ from typing import Any
 
 import polars as pl
 
-from emodsc.config.experiment import Experiment
+from emodsc.core.files import write_json
+from emodsc.core.hashing import digest
+from emodsc.core.parquet import write_frame
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.evaluation import details
 from emodsc.evaluation.scores import class_scores, rounded, split_scores
-from emodsc.files import write_json
-from emodsc.hashing import digest
-from emodsc.parquet import write_frame
+from emodsc.inference.device import choose_device
+from emodsc.models.saved import SavedModel
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
-from emodsc.training.device import choose_device
+from emodsc.training.experiment import Experiment
 from emodsc.training.predictions import predict_rows
 from emodsc.training.rows import Rows
-from emodsc.training.saved import SavedModel
-from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

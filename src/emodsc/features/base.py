@@ -11,7 +11,7 @@ from pydantic import Field
 from emodsc.audio.decode import MAX_RATE_HZ, MIN_RATE_HZ
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
-from emodsc.settings import Settings
+from emodsc.core.settings import Settings
 
 SampleRate = Annotated[int, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)]
 

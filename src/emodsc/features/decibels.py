@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from emodsc.audio.signal import Framing
 from emodsc.audio.types import Floats
+from emodsc.core.settings import require_order
 from emodsc.features.base import Feature
-from emodsc.settings import require_order
 
 _SILENCE = 1e-10
 

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
-from emodsc.errors import require_extra
+from emodsc.core.errors import require_extra
+from emodsc.core.settings import Text
 from emodsc.features.base import Feature
-from emodsc.settings import Text
 
 
 class Embedding(Feature):
@@ -28,7 +28,7 @@ class Embedding(Feature):
     allow_emotion_model: bool = False
 
     def pinned(self, locate: Callable[[str], Path]) -> Self:
-        from emodsc.encoders.pin import pin
+        from emodsc.features.encoders.pin import pin
 
         folder = locate(self.encoder)
         revision, fingerprint = pin(self.encoder, self.revision, folder, self.allow_emotion_model)
@@ -37,6 +37,6 @@ class Embedding(Feature):
     def compute(self, signal: Signal) -> Floats:
         """Return (1 + layers, 2, width): the mean and deviation, first of the layers' input."""
         require_extra("embedding", "transformers")
-        from emodsc.encoders.states import load_encoder
+        from emodsc.features.encoders.states import load_encoder
 
         return load_encoder(self.encoder, self.revision, self.depth).pooled(signal.samples)

@@ -11,10 +11,10 @@ from pydantic import Field, model_validator
 from emodsc.audio.resample import fix_length
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats, Samples
+from emodsc.core.settings import require_order
 from emodsc.features.base import Feature, SampleRate
 from emodsc.features.frft import frft_matrix, sharpest_orders
 from emodsc.features.triangles import triangles
-from emodsc.settings import require_order
 
 ORDERS = np.linspace(0.8, 1.2, 41)
 _BLOCK_FRAMES = 2048

@@ -9,7 +9,7 @@ import numpy as np
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
-from emodsc.errors import require_extra
+from emodsc.core.errors import require_extra
 from emodsc.features.base import Feature, SampleRate
 
 # openSMILE gives nothing for a clip shorter than a few of its 60 ms windows.

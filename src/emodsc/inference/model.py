@@ -12,21 +12,22 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from emodsc.api.extract import as_mono
 from emodsc.audio.decode import Location, UnusableAudio, decoding
 from emodsc.audio.read import check_audio, read_whole, read_windows
 from emodsc.audio.resample import narrowed
 from emodsc.audio.speech import check_speech
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats, Samples
-from emodsc.errors import EmodscError
-from emodsc.features.extract import as_mono
-from emodsc.registry import FEATURES, MODELS
-from emodsc.settings import explained
+from emodsc.core.errors import EmodscError
+from emodsc.core.settings import explained
+from emodsc.features.registry import FEATURES
+from emodsc.inference.device import choose_device
+from emodsc.inference.self_check import difference, self_check
+from emodsc.models.registry import MODELS
+from emodsc.models.saved import SavedModel
 from emodsc.store.rows import Views
-from emodsc.training.device import choose_device
 from emodsc.training.loop import predict_values
-from emodsc.training.saved import SavedModel
-from emodsc.training.self_check import difference, self_check
 
 WHOLE_UP_TO_S, WINDOW_S = 30.0, 3.0
 _BATCH = 32

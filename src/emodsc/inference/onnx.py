@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emodsc.errors import EmodscError, require_extra
-from emodsc.files import replacing
+from emodsc.core.errors import EmodscError, require_extra
+from emodsc.core.files import replacing
+from emodsc.features.registry import FEATURES
 from emodsc.inference.model import load_model
-from emodsc.registry import FEATURES, MODELS
-from emodsc.training.model_card import USAGE
+from emodsc.models.card import USAGE
+from emodsc.models.registry import MODELS
 
 _TOLERANCE = 1e-4
 _USAGE = (

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from emodsc.pipeline.lock import Lock, dvc_repo, has_md5
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 
 def clean(workspace: Workspace, experiments: Collection[str]) -> tuple[list[Path], list[Path]]:

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from emodsc.audio.trim import Trim
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import write_json
+from emodsc.core.workers import Runner
 from emodsc.corpora.find import walk
 from emodsc.dataset.inspect import identify_files
 from emodsc.dataset.measured import measure
 from emodsc.dataset.settings import ORIGINAL
-from emodsc.errors import EmodscError
 from emodsc.features.base import Feature
-from emodsc.files import write_json
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.build import building
 from emodsc.store.checksum import shards_in
 from emodsc.store.chunks import chunks
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
-from emodsc.workers import Runner
-from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from emodsc.config.params import Params
+from emodsc.core.errors import EmodscError, require_version
+from emodsc.core.files import read_json
+from emodsc.core.workers import Runner
 from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.dataset import Dataset
-from emodsc.errors import EmodscError, require_version
-from emodsc.files import read_json
 from emodsc.pipeline.locations import locate_clips
+from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import VERSION
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.build import building
 from emodsc.store.chunks import chunks
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
-from emodsc.workers import Runner
-from emodsc.workspace import Workspace
 
 
 def build_features(workspace: Workspace, params: Params, run: Runner) -> int:

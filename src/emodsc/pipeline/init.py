@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from emodsc.config.params import check_params
-from emodsc.config.yaml_file import parse_yaml, with_changes
-from emodsc.errors import EmodscError, suggest
+from emodsc.core.errors import EmodscError, suggest
+from emodsc.core.yaml_file import parse_yaml, with_changes
+from emodsc.pipeline.params import check_params
 
-_CONFIG = files("emodsc.config")
+_CONFIG = files("emodsc.pipeline")
 _TEMPLATES = {
     "dvc.yaml": "dvc.yaml",
     ".dvc/config": "dvc-config",

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from emodsc.config.params import Params
 from emodsc.corpora.find import find_audio
+from emodsc.pipeline.params import Params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.rows import Clip
-from emodsc.workspace import Workspace
 
 
 def locate_clips(workspace: Workspace, params: Params, rows: pl.DataFrame) -> list[Clip]:

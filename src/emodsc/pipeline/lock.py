@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from emodsc.config.yaml_file import parse_yaml
-from emodsc.files import file_digest, link
+from emodsc.core.files import file_digest, link
+from emodsc.core.yaml_file import parse_yaml
 
 
 class Lock:

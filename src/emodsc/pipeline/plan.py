@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from emodsc.config.params import Params
-from emodsc.errors import Unavailable
+from emodsc.augment.responses import Responses
+from emodsc.core.errors import Unavailable
 from emodsc.features.base import Feature
-from emodsc.pipeline.responses import Responses
+from emodsc.pipeline.params import Params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.recipe import Recipe
-from emodsc.workspace import Workspace
 
 VERSION = 1
 

@@ -7,24 +7,23 @@ from itertools import product
 from typing import Any
 
 from emodsc.augment.rir import Rir
-from emodsc.code_digest import code_digest
-from emodsc.config.experiment import Experiment
-from emodsc.config.params import Params
+from emodsc.core.code_digest import code_digest
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest, file_state, replacing, write_json
+from emodsc.core.hashing import digest
 from emodsc.corpora.base import Corpus
+from emodsc.corpora.download.record import read_record
+from emodsc.corpora.download.state import included, to_fetch, waiting_for
 from emodsc.corpora.echothief import ECHOTHIEF
 from emodsc.corpora.find import find_audio, find_copy
 from emodsc.corpora.own import OwnCorpus
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.dataset.catalog import read_catalog, write_catalog
-from emodsc.download.record import read_record
-from emodsc.download.state import included, to_fetch, waiting_for
-from emodsc.errors import EmodscError
-from emodsc.files import file_digest, file_state, replacing, write_json
-from emodsc.hashing import digest
+from emodsc.pipeline.adopt import adopt_runs, adopt_shards
+from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import make_plan
-from emodsc.store.finished_runs import adopt_runs
-from emodsc.store.upkeep import adopt_shards
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
+from emodsc.training.experiment import Experiment
 
 log = logging.getLogger(__name__)
 

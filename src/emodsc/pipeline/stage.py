@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from typing import Any
 
-from emodsc.config.params import Params, check_params
-from emodsc.config.yaml_file import read_yaml
-from emodsc.errors import EmodscError
-from emodsc.files import file_digest, file_state, read_json, write_json
-from emodsc.hashing import digest
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest, file_state, read_json, write_json
+from emodsc.core.hashing import digest
+from emodsc.core.yaml_file import read_yaml
 from emodsc.pipeline.lock import dvc_repo
+from emodsc.pipeline.params import Params, check_params
 from emodsc.pipeline.sources import source_of, tables_of
-from emodsc.workspace import Workspace
+from emodsc.pipeline.workspace import Workspace
 
 
 @contextmanager

@@ -9,14 +9,14 @@ from contextlib import suppress
 from typing import Any
 
 from emodsc.audio.trim import Trim
-from emodsc.config.experiment import Experiment
-from emodsc.config.params import Params
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import read_json
 from emodsc.dataset.settings import DatasetSettings
-from emodsc.errors import EmodscError
-from emodsc.files import read_json
 from emodsc.pipeline.lock import Lock
+from emodsc.pipeline.params import Params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
-from emodsc.workspace import Workspace
+from emodsc.training.experiment import Experiment
 
 
 def require_current(workspace: Workspace, params: Params, kind: str, name: str) -> None:

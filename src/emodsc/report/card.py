@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from emodsc.config.params import Params
 from emodsc.dataset.catalog import exclusion_kind, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
+from emodsc.pipeline.params import Params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.composition import EXAMPLES, composition
 from emodsc.report.example import example_views
 from emodsc.report.page import write_page
-from emodsc.workspace import Workspace
 
 _CLIPPED_SHARE = 0.001
 

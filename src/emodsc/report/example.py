@@ -11,16 +11,16 @@ from PIL import Image as Picture
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
-from emodsc.config.params import Params
+from emodsc.augment.responses import Responses
+from emodsc.core.hashing import rank
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.image import Image
-from emodsc.hashing import rank
 from emodsc.pipeline.locations import locate_clips
-from emodsc.pipeline.responses import Responses
+from emodsc.pipeline.params import Params
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.rows import Views
-from emodsc.workspace import Workspace
 
 _IMAGE = Image(size=128)
 _TYPICAL_S = 2

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from emodsc.files import replacing
+from emodsc.core.files import replacing
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from emodsc.errors import require_version
-from emodsc.files import read_json
+from emodsc.core.errors import require_version
+from emodsc.core.files import read_json
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.page import write_page
 from emodsc.report.plots import grid_of
-from emodsc.workspace import Workspace
 
 
 def write_report(workspace: Workspace, experiments: list[str]) -> None:

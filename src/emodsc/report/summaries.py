@@ -1,12 +1,12 @@
 """Short Markdown tables of a workspace's results, for Prefect's artifacts."""
 
+from emodsc.core.files import read_json
+from emodsc.core.text_tables import markdown_table, markdown_text
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
-from emodsc.files import read_json
+from emodsc.pipeline.workspace import Workspace
 from emodsc.report.plots import count_grid
 from emodsc.store.checksum import shards_in
-from emodsc.text_tables import markdown_table, markdown_text
-from emodsc.workspace import Workspace
 
 
 def count_table(workspace: Workspace, name: str) -> str:

@@ -8,30 +8,30 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from emodsc.files import link
-from emodsc.progress import Progress
+from emodsc.core.files import link
+from emodsc.core.folders import UserFiles, lock_folder
+from emodsc.core.progress import Progress
+from emodsc.core.workers import Runner
 from emodsc.store.checksum import stem_of
 from emodsc.store.index import Input
 from emodsc.store.job import Order, run_job
 from emodsc.store.recipe import Recipe
+from emodsc.store.repair import discard
 from emodsc.store.rows import Clip
 from emodsc.store.shelf import Shelf, shard_stem
-from emodsc.store.upkeep import discard
-from emodsc.workers import Runner
-from emodsc.workspace import Workspace, lock_folder
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def building(workspace: Workspace) -> Iterator["Build"]:
+def building(user: UserFiles) -> Iterator["Build"]:
     """Hold a lock of this build's own, by which pruning knows to wait."""
     lock_folder().mkdir(parents=True, exist_ok=True)
     lock = FileLock(lock_folder() / f"build-{uuid.uuid4().hex}")
     with FileLock(lock_folder() / "prune"):
         lock.acquire()
     try:
-        yield Build(workspace)
+        yield Build(user)
     finally:
         lock.release()
         Path(lock.lock_file).unlink(missing_ok=True)
@@ -40,8 +40,8 @@ def building(workspace: Workspace) -> Iterator["Build"]:
 class Build:
     """Say what you `want`, `run` the jobs, then `publish` each input."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, user: UserFiles) -> None:
+        self._user = user
         self._shelves: dict[str, Shelf] = {}
         self._shards: dict[tuple[str, str], Path | None] = {}
         self._jobs: dict[object, list[Order]] = {}
@@ -59,7 +59,7 @@ class Build:
                 self._shelves[recipe.key] = Shelf(recipe)
             found, damaged = self._shelves[recipe.key].find(stem)
             for shard in damaged:
-                discard(self._workspace, shard)
+                discard(self._user, shard)
             self._shards[recipe.key, stem] = found
             if not found:
                 order = self._shelves[recipe.key].order(corpus, stem, clips)
@@ -85,7 +85,7 @@ class Build:
                 shard = self._shards[recipe.key, stem]
                 assert shard is not None
                 views[recipe.view].append(f"{folder}/{recipe.view}-{recipe.key}/{shard.name}")
-                if (target := self._workspace.root / views[recipe.view][-1]) not in self._linked:
+                if (target := self._user.root / views[recipe.view][-1]) not in self._linked:
                     link(shard, target)
                     self._linked.add(target)
         trim, feature = (recipes[0].describe()[part] for part in ("trim", "feature"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import xxhash
 
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 
 
 class DamagedShard(EmodscError):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from emodsc.hashing import rank
+from emodsc.core.hashing import rank
 
 MAX_WEIGHT = 512
 """A clip weighs its seconds plus one, so a chunk holds some 75 clips of ordinary length."""

@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from emodsc.errors import EmodscError
-from emodsc.files import file_digest, link, read_json, write_json
-from emodsc.hashing import digest
-from emodsc.workspace import Workspace, store_folder
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest, link, read_json, write_json
+from emodsc.core.folders import store_folder
+from emodsc.core.hashing import digest
 
 Run = dict[str, Any]
 
 # Whatever is missing, damaged or of another format is worked out again.
-_UNUSABLE = (EmodscError, FileNotFoundError, ValueError, LookupError, TypeError, AttributeError)
+UNUSABLE = (EmodscError, FileNotFoundError, ValueError, LookupError, TypeError, AttributeError)
 _RECORD = "run.json"
 
 
@@ -38,7 +38,7 @@ def keep_run(key: str, run: Run, model: Path) -> Run:
 
 def reuse_run(key: str, model: Path) -> Run | None:
     """If the store has this run whole, link its weights into `model` and return it."""
-    with suppress(*_UNUSABLE):
+    with suppress(*UNUSABLE):
         run: Run = read_json((stored := run_folder(key)) / _RECORD)
         if run["checksum"] == _checksum(run, stored):
             for file in _weights(run):
@@ -47,16 +47,9 @@ def reuse_run(key: str, model: Path) -> Run | None:
     return None
 
 
-def adopt_runs(workspace: Workspace, experiment: str) -> None:
-    """Put a pulled model's runs and searches in the store."""
-    with suppress(*_UNUSABLE):
-        for run in read_json((model := workspace.model(experiment)) / "model.json")["runs"]:
-            if not (run_folder(run["key"]) / _RECORD).exists():
-                _store(run, model)
-    with suppress(*_UNUSABLE):
-        for search in read_json(workspace.tuned(experiment))["folds"].values():
-            if not (record := search_record(search["key"])).exists():
-                write_json(record, search["trials"])
+def adopt_run(run: Run, model: Path) -> None:
+    if not (run_folder(run["key"]) / _RECORD).exists():
+        _store(run, model)
 
 
 def _store(run: Run, model: Path) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from emodsc.audio.types import Floats
-from emodsc.errors import EmodscError, require_version
-from emodsc.files import read_json, write_json
+from emodsc.core.errors import EmodscError, require_version
+from emodsc.core.files import read_json, write_json
 from emodsc.store.shard import read_shard
 
 VERSION = 1

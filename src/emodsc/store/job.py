@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
 from emodsc.store.checksum import DamagedShard
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip, Views

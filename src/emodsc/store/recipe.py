@@ -6,10 +6,11 @@ from typing import Any, cast
 
 from emodsc.audio.trim import Trim
 from emodsc.augment.base import Transform
-from emodsc.code_digest import code_digest
+from emodsc.augment.registry import TRANSFORMS
+from emodsc.core.code_digest import code_digest
+from emodsc.core.hashing import digest
 from emodsc.features.base import Feature
-from emodsc.hashing import digest
-from emodsc.registry import FEATURES, TRANSFORMS
+from emodsc.features.registry import FEATURES
 from emodsc.store.rows import Views
 
 

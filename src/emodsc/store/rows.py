@@ -11,9 +11,9 @@ from emodsc.audio.signal import Signal
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats, Samples
 from emodsc.augment.base import Draw, Transform
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
+from emodsc.core.hashing import rank
 from emodsc.features.base import Feature
-from emodsc.hashing import rank
 
 Steps = tuple[Transform, ...]
 

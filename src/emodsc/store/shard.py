@@ -8,8 +8,8 @@ from zipfile import BadZipFile
 import pyarrow as pa
 
 from emodsc.audio.types import Floats
-from emodsc.errors import require_version
-from emodsc.files import replacing
+from emodsc.core.errors import require_version
+from emodsc.core.files import replacing
 from emodsc.store import npz_shard, parquet_shard
 from emodsc.store.checksum import DamagedShard, checksum, require_checksum
 

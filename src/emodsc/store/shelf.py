@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from emodsc.hashing import digest
+from emodsc.core.folders import shard_folder
+from emodsc.core.hashing import digest
 from emodsc.store.checksum import is_sound, shards_in, stem_of
 from emodsc.store.job import Order
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
 from emodsc.store.shard import VERSION, peek_hashes
-from emodsc.workspace import shard_folder
 
 
 def shard_stem(corpus: str, clips: Sequence[Clip]) -> str:

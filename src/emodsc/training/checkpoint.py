@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from emodsc.files import replacing
+from emodsc.core.files import replacing
 
 EVERY_S = 10.0
 

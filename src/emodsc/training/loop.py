@@ -13,14 +13,14 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from emodsc.audio.types import Floats
-from emodsc.errors import EmodscError
+from emodsc.core.errors import EmodscError
+from emodsc.core.hashing import rank
 from emodsc.features.base import Feature
-from emodsc.hashing import rank
-from emodsc.models.standardise import moments
-from emodsc.training.batches import Batch, Examples, Passes, loaded
+from emodsc.inference.batches import Batch, Examples, Passes, loaded
+from emodsc.inference.device import choose_precision, keep_recurrence_in_float32, repeatable
+from emodsc.inference.inputs import Series, Table
+from emodsc.models.layers.standardise import moments
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_precision, keep_recurrence_in_float32, repeatable
-from emodsc.training.inputs import Series, Table
 from emodsc.training.settings import Training
 
 log = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 import torch
 
-from emodsc.registry import MODELS
+from emodsc.models.registry import MODELS
+from emodsc.models.saved import SavedModel
 from emodsc.training.loop import predict
 from emodsc.training.rows import Rows
-from emodsc.training.saved import SavedModel
 
 _COLUMNS = ("clip_id", "view", "corpus", "speaker", "gender", "fold", "split", "label")
 

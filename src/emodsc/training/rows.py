@@ -10,11 +10,11 @@ from emodsc.augment.specaugment import SpecAugment
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import bits, placed
 from emodsc.dataset.settings import ORIGINAL
+from emodsc.inference.batches import Examples
+from emodsc.inference.device import has_room
+from emodsc.inference.inputs import Series, Table
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
-from emodsc.training.batches import Examples
-from emodsc.training.device import has_room
-from emodsc.training.inputs import Series, Table
-from emodsc.workspace import Workspace
 
 
 class Rows:

@@ -5,22 +5,23 @@ from typing import Any
 
 import torch
 
-from emodsc.code_digest import code_digest
-from emodsc.config.experiment import Experiment
+from emodsc.core.code_digest import code_digest
+from emodsc.core.files import file_digest
+from emodsc.core.folders import store_folder
+from emodsc.core.hashing import digest
+from emodsc.core.progress import Progress
 from emodsc.dataset.audit import audit
 from emodsc.dataset.dataset import Dataset
-from emodsc.files import file_digest
-from emodsc.hashing import digest
-from emodsc.models.solved import SolvedModel
-from emodsc.progress import Progress
+from emodsc.inference.device import choose_device, choose_precision
+from emodsc.models.base import SolvedModel
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
 from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.device import choose_device, choose_precision
+from emodsc.training.experiment import Experiment
 from emodsc.training.loop import Epoch, Fitted, Trainer, inverse_frequencies, predict
 from emodsc.training.rows import Rows
 from emodsc.training.solve import solve_fold
 from emodsc.training.temperature import fit_temperature
-from emodsc.workspace import Workspace, store_folder
 
 
 class Runs:

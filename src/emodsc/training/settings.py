@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from emodsc.settings import Settings, Several, require_order
+from emodsc.core.settings import Settings, Several, require_order
 
 Measure = Literal["uar", "accuracy", "loss"]
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from emodsc.errors import EmodscError
-from emodsc.hashing import rank
-from emodsc.models.solved import Sample, SolvedModel
+from emodsc.core.errors import EmodscError
+from emodsc.core.hashing import rank
+from emodsc.models.base import Sample, SolvedModel
 from emodsc.training.loop import Fitted, inverse_frequencies, uar, validate, weights_of
 from emodsc.training.rows import Rows
 from emodsc.training.temperature import fit_temperature

@@ -9,24 +9,24 @@ from pathlib import Path
 
 import polars as pl
 
-from emodsc.code_digest import code_digest
-from emodsc.config.experiment import Experiment
+from emodsc.core.code_digest import code_digest
+from emodsc.core.hashing import digest
+from emodsc.core.progress import Progress
 from emodsc.corpora.base import Corpus, harmonise, spelling
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.groups import group_scores
-from emodsc.hashing import digest
-from emodsc.progress import Progress
+from emodsc.inference.self_check import self_check
+from emodsc.models.card import write_model_card
+from emodsc.models.saved import SavedModel, mark, write_weights
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.finished_runs import Run, keep_run, reuse_run
 from emodsc.training.checkpoint import clear_checkpoints
-from emodsc.training.model_card import write_model_card
+from emodsc.training.experiment import Experiment
 from emodsc.training.predictions import predict_rows
 from emodsc.training.rows import Rows
 from emodsc.training.runs import Runs, describe
-from emodsc.training.saved import SavedModel, mark, write_weights
-from emodsc.training.self_check import self_check
 from emodsc.training.tuned import read_tuned
-from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

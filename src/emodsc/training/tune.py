@@ -14,19 +14,19 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from emodsc.code_digest import code_digest
-from emodsc.config.experiment import Experiment
-from emodsc.errors import EmodscError
-from emodsc.files import read_json, write_json
-from emodsc.hashing import digest, rank
-from emodsc.progress import Progress
+from emodsc.core.code_digest import code_digest
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import read_json, write_json
+from emodsc.core.hashing import digest, rank
+from emodsc.core.progress import Progress
+from emodsc.pipeline.workspace import Workspace
 from emodsc.store.finished_runs import search_record
 from emodsc.training.checkpoint import clear_checkpoints
+from emodsc.training.experiment import Experiment
 from emodsc.training.loop import Diverged, score
 from emodsc.training.runs import Runs
 from emodsc.training.settings import Range, Tuning
 from emodsc.training.tuned import write_tuned
-from emodsc.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

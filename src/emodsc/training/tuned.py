@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from emodsc.config.experiment import Experiment
-from emodsc.errors import require_version
-from emodsc.files import read_json, write_json
+from emodsc.core.errors import require_version
+from emodsc.core.files import read_json, write_json
+from emodsc.training.experiment import Experiment
 
 VERSION = 1
 

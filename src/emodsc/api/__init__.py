@@ -1,0 +1,1 @@
+"""emodsc from Python, with no workspace."""

@@ -1,0 +1,107 @@
+"""A pool of processes, one for each core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Protocol, TypeVar
+
+from emodsc.core.errors import EmodscError
+from emodsc.core.progress import Progress
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_BATCH = 400
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def worker_count() -> int:
+    """Return `EMODSC_WORKERS`, or the cores that this process may use."""
+    chosen = os.environ.get("EMODSC_WORKERS")
+    if not chosen:
+        # It knows a container's quota. Not at the top: it loads numpy, which a worker must do
+        # after it has set its limits.
+        from joblib import cpu_count
+
+        return int(cpu_count())
+    if not chosen.isdecimal() or int(chosen) < 1:
+        raise EmodscError(f"EMODSC_WORKERS is {chosen!r}. Set it to a whole number, 1 or more.")
+    return int(chosen)
+
+
+@contextmanager
+def _process_pool(modules: Sequence[str] = ()) -> Iterator[ProcessPoolExecutor]:
+    # The workers inherit these. Without them glibc returns each clip's arrays to the system, and
+    # faults them in again for the next.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
+    # Forking is unsafe once Prefect's threads run.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(worker_count(), context, _start_worker, (modules,))
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise EmodscError(
+            "A worker process died, perhaps for lack of memory. Finished work is kept: "
+            "run again, with a lower EMODSC_WORKERS if it happens twice."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(modules: Sequence[str]) -> None:
+    # One thread each: the workers already fill the cores, and sums then keep one order.
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    for module in modules:
+        import_module(module)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+class Runner(Protocol):
+    """Yields `work` of each job in order. It is how a flow lends its tasks to the library."""
+
+    def __call__(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
+    ) -> Iterator[Result]: ...
+
+
+def run_in_pool(
+    work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
+) -> Generator[Result, None, None]:
+    """A `Runner`. The first failure cancels what has not started."""
+    with _process_pool() as pool:
+        yield from pool.map(work, jobs)
+
+
+@contextmanager
+def pool_runner(*modules: str) -> Iterator[Runner]:
+    """Yield a `Runner` whose workers last from call to call, and import `modules` at once."""
+    with _process_pool(modules) as pool:
+        for _ in range(worker_count()):
+            pool.submit(int)
+        yield lambda work, jobs, names: pool.map(work, jobs)
+
+
+def in_batches(
+    run: Runner, work: Callable[[list[Job]], list[Result]], items: list[Job], what: str
+) -> list[Result]:
+    """Return `work` of all the items, which it is given some hundreds at a time."""
+    starts = range(0, len(items), _BATCH)
+    batches = [items[start : start + _BATCH] for start in starts]
+    progress, results = Progress(what, len(items)), []
+    for done in run(work, batches, [f"{what} from {start}" for start in starts]):
+        results += done
+        progress.advance(len(done))
+    return results

@@ -1,0 +1,108 @@
+"""Fetching a corpus by one route, as an archive or file by file, under its checksums."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import httpx
+
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest
+from emodsc.core.hashing import digest
+from emodsc.core.progress import Progress
+from emodsc.corpora.archives import unpack
+from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
+from emodsc.corpora.download import http
+from emodsc.corpora.download.dataverse import DataFile, listed_files
+from emodsc.corpora.source import Batch, Route
+
+Part = Callable[[], None]
+_CHECKSUM_TRIES = 2
+_FILES_A_PART = 100
+
+
+class Transfer:
+    """Once all its parts have run, `files` holds the corpus. Until then, `work` keeps the gains."""
+
+    def __init__(self, corpus: Corpus, route: Route, session: httpx.Client, work: Path) -> None:
+        assert corpus.source is not None
+        self._source, self._route, self._session, self._work = corpus.source, route, session, work
+        self._progress = Progress(corpus.name, corpus.source.megabytes * 10**6)
+        self._archive = work / f"{digest(route.url)}.archive"
+        # Single files serve the next route and the next run too, so no archive may replace them.
+        self.files = work / (
+            "files" if corpus.source.batches or route.dataverse_doi else "unpacked"
+        )
+
+    def parts(self) -> list[Part]:
+        """Return the pieces of work, which may run at once."""
+        if self._source.batches:
+            return [partial(self._fetch_batch, batch) for batch in self._source.batches()]
+        if self._route.dataverse_doi:
+            listed = self._list_dataverse(self._route.dataverse_doi)
+            starts = range(0, len(listed), _FILES_A_PART)
+            return [partial(self._fetch_listed, listed[at : at + _FILES_A_PART]) for at in starts]
+        return [self._fetch_archive]
+
+    def _fetch_archive(self) -> None:
+        archive, own = self._archive, self._route.sha256
+        checksum = ("sha256", own) if own else ("md5", self._source.md5)
+        fault = partial(_wrong_digest, "the archive", archive, *checksum)
+        self._fetch_checked({archive: self._route.url}, fault)
+        shutil.rmtree(self.files, ignore_errors=True)
+        try:
+            unpack(archive, self.files, shown="the archive")
+        except EmodscError as error:
+            self.discard()
+            raise http.DownloadFailed(str(error)) from None
+
+    def _fetch_batch(self, batch: Batch) -> None:
+        urls = {self.files / name: f"{self._route.url.rstrip('/')}/{name}" for name in batch.names}
+
+        def fault() -> str | None:
+            joined = "".join(map(file_digest, urls))
+            if hashlib.sha256(joined.encode()).hexdigest().startswith(batch.checksum):
+                return None
+            return f"{batch.names[0]} to {batch.names[-1]} have the wrong checksum."
+
+        self._fetch_checked(urls, fault)
+
+    def _list_dataverse(self, doi: str) -> list[DataFile]:
+        listing = self._work / "listing.json"
+        self._fetch(f"{self._route.url}/api/datasets/:persistentId/?persistentId={doi}", listing)
+        files = listed_files(listing.read_bytes())
+        return [file for file in files if file.name.lower().endswith(AUDIO_SUFFIXES)]
+
+    def _fetch_listed(self, files: list[DataFile]) -> None:
+        for file in files:
+            path, url = self.files / file.name, f"{self._route.url}/api/access/datafile/{file.id}"
+            self._fetch_checked(
+                {path: url}, partial(_wrong_digest, file.name, path, "md5", file.md5)
+            )
+
+    def _fetch_checked(self, urls: dict[Path, str], fault: Callable[[], str | None]) -> None:
+        for _ in range(_CHECKSUM_TRIES):
+            for path, url in urls.items():
+                if not path.exists():
+                    self._fetch(url, path)
+            if not (found := fault()):
+                return
+            for path in urls:
+                path.unlink()
+        raise http.DownloadFailed(found)
+
+    def _fetch(self, url: str, target: Path) -> None:
+        http.fetch(self._session, url, target, self._progress.advance)
+
+    def discard(self) -> None:
+        """Remove what this route brought, so that the next run does not take it up."""
+        shutil.rmtree(self.files, ignore_errors=True)
+        self._archive.unlink(missing_ok=True)
+
+
+def _wrong_digest(shown: str, path: Path, algorithm: str, expected: str | None) -> str | None:
+    if not expected or (found := file_digest(path, algorithm)) == expected:
+        return None
+    return f"{shown}'s {algorithm.upper()} checksum is {found}, not {expected}."

@@ -1,1 +1,0 @@
-"""A data set in the forms that other tools read."""

@@ -1,0 +1,64 @@
+"""scikit-learn's RBF machines, one for each class, as a network that is saved without pickle."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from sklearn.svm import SVC
+from torch import Tensor, nn
+
+from emodsc.models.base import Sample, Shape, Solution
+from emodsc.models.layers.standardise import FlatInputs
+
+
+class KernelNetwork(nn.Module):
+    def __init__(self, shapes: Sequence[Shape], classes: int) -> None:
+        super().__init__()
+        self.flat = FlatInputs(shapes)
+        self.vectors = nn.Parameter(torch.zeros(1, self.flat.width))
+        self.slopes = nn.Parameter(torch.zeros(1, classes))
+        self.offsets = nn.Parameter(torch.zeros(classes))
+        self.register_load_state_dict_pre_hook(_make_room)  # type: ignore[no-untyped-call]
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.margins(self.flat(inputs))
+
+    def margins(self, rows: Tensor) -> Tensor:
+        lengths = rows.square().sum(dim=1, keepdim=True) + self.vectors.square().sum(dim=1)
+        closeness = ((2 * rows @ self.vectors.T - lengths) / self.flat.width).exp()
+        return closeness @ self.slopes + self.offsets
+
+    def fit(self, rows: Tensor, labels: Tensor, weights: Tensor, cost: float) -> None:
+        slopes = torch.zeros(len(rows), len(self.offsets))
+        for label in range(len(self.offsets)):
+            members = labels == label
+            if members.all() or not members.any():
+                self.offsets[label] = 2 if members.any() else -2
+                continue
+            machine = SVC(C=cost, gamma=1 / self.flat.width)
+            machine.fit(rows.numpy(), members.numpy(), weights.numpy())
+            slopes[machine.support_, label] = torch.tensor(machine.dual_coef_[0]).float()
+            self.offsets[label] = machine.intercept_[0]
+        used = slopes.any(dim=1)
+        self.vectors.data, self.slopes.data = rows[used], slopes[used]
+
+
+def _make_room(network: KernelNetwork, saved: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Only the saved weights know the number of support vectors."""
+    count = len(saved.get(f"{prefix}vectors", ()))
+    for each in (network.vectors, network.slopes):
+        each.data = each.new_zeros(count, each.shape[1])
+
+
+@torch.no_grad()
+def solve(sample: Sample, costs: Sequence[float]) -> Solution:
+    network = KernelNetwork([tuple(each.shape[1:]) for each in sample.inputs], sample.classes)
+    rows = network.flat.fit(sample.inputs)
+    held_out = torch.empty(len(costs), len(rows), sample.classes)
+    for fold in (sample.folds == number for number in sample.folds.unique()):
+        for place, cost in enumerate(costs):
+            network.fit(rows[~fold], sample.labels[~fold], sample.weights[~fold], cost)
+            held_out[place, fold] = network.margins(rows[fold])
+    best = int(((held_out.argmax(dim=2) == sample.labels).float() @ sample.weights).argmax())
+    network.fit(rows, sample.labels, sample.weights, costs[best])
+    return Solution(network, held_out[best], {"cost": costs[best]})

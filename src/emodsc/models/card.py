@@ -1,0 +1,39 @@
+"""The README.md in a model's folder."""
+
+from pathlib import Path
+from typing import Any
+
+from emodsc.core.files import replacing
+from emodsc.core.text_tables import markdown_table, markdown_text
+from emodsc.models.saved import SavedModel
+
+USAGE = "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`."
+
+
+def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any]]) -> None:
+    first = saved.runs[0]
+    credits = [(name, *saved.credits.get(name, ("not stated", ""))) for name in saved.corpora]
+    lines = [
+        f"# {markdown_text(folder.name)}",
+        f"A speech emotion model made with emodsc: {markdown_text(first['model']['model'])}, with "
+        f"{first['parameters']:,} parameters. Networks averaged: {len(saved.runs)}.",
+        f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
+        f"Classes: {', '.join(map(markdown_text, saved.classes))}.",
+        USAGE,
+        "## Scores",
+        f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
+        markdown_table(
+            ["Split", "UAR", "Accuracy", "Clips"],
+            [(each["split"], each["uar"], each["accuracy"], each["clips"]) for each in scores],
+        ),
+        "## Corpora",
+        "Their licences may limit the use of this model.",
+        markdown_table(["Corpus", "Licence", "Cite"], credits),
+    ]
+    with replacing(folder / "README.md") as temporary:
+        temporary.write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _input(feature: dict[str, Any]) -> str:
+    encoder = f" from {feature['encoder']}" if "encoder" in feature else ""
+    return f"{feature['feature']}{encoder}"

@@ -1,0 +1,1 @@
+"""The CNNs of Begazo et al. 2024."""

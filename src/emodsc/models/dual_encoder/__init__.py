@@ -1,0 +1,1 @@
+"""The dual encoder of Pulatov et al. 2023."""

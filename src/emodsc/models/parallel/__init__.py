@@ -1,0 +1,1 @@
+"""The parallel networks of Bautista, Lee and Shin 2022."""

@@ -1,0 +1,98 @@
+"""Convolution and attention blocks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d, max_pool2d, pad
+
+from emodsc.models.layers.dropout import Dropout
+
+
+class ConvBlock(nn.Module):
+    def __init__(self, channels: int, filters: int, pool: int) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(channels, filters, 3, padding=1)
+        self.norm = nn.BatchNorm2d(filters)
+        self.pool = pool
+        self.dropout = Dropout(0.3)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        # Pooling first gives the same result as ReLU first, for less work.
+        pooled: Tensor = self.dropout(max_pool2d(self._normalised(maps), self.pool).relu_())
+        return pooled
+
+    def _normalised(self, maps: Tensor) -> Tensor:
+        normalised: Tensor = self.norm(self.conv(maps))
+        return normalised
+
+
+class FirstConvBlock(ConvBlock):
+    """For one channel, where the maps are largest and normalising them would be most of the work.
+
+    A filter's mean and variance follow from those of the 3 × 3 patches, so the normalisation can
+    be folded into the filter.
+    """
+
+    def __init__(self, filters: int, pool: int) -> None:
+        super().__init__(1, filters, pool)
+
+    def _normalised(self, maps: Tensor) -> Tensor:
+        if not self.training:
+            return super()._normalised(maps)
+        norm, filters = self.norm, self.conv.weight.flatten(1)
+        with torch.autocast(maps.device.type, enabled=False):
+            patch_mean, patch_covariance = _patch_moments(maps[:, 0].float())
+            mean, variance = filters @ patch_mean, (filters @ patch_covariance * filters).sum(dim=1)
+        assert self.conv.bias is not None
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        with torch.no_grad():
+            norm.running_mean.lerp_(mean + self.conv.bias, 0.1)
+            norm.running_var.lerp_(variance * maps.numel() / (maps.numel() - 1), 0.1)
+        scale = norm.weight * (variance + norm.eps).rsqrt()
+        folded = self.conv.weight * scale[:, None, None, None]
+        return conv2d(maps, folded, norm.bias - mean * scale, padding=1)
+
+
+def _patch_moments(pictures: Tensor) -> tuple[Tensor, Tensor]:
+    patches = pad(pictures, (1, 1, 1, 1)).unfold(1, 3, 1).unfold(2, 3, 1).permute(0, 3, 4, 1, 2)
+    patches = patches.reshape(len(pictures), 9, -1)
+    mean = patches.mean(dim=(0, 2))
+    return mean, (patches @ patches.mT).mean(dim=0) / patches.shape[2] - mean.outer(mean)
+
+
+_HEADS, _HIDDEN = 4, 512
+
+
+class AttentionPool(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.score = nn.Linear(width, 1)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        weights: Tensor = self.score(steps).softmax(dim=1)
+        return (weights.mT @ steps)[:, 0]
+
+
+class EncoderLayer(nn.Module):
+    """torch's post-norm Transformer layer, whose own dropout is most of its time on a CPU."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.self_attn = nn.MultiheadAttention(width, _HEADS)
+        self.linear1, self.linear2 = nn.Linear(width, _HIDDEN), nn.Linear(_HIDDEN, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.dropout = Dropout(0.4)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        steps = self.norm1(steps + self.dropout(self._attend(steps)))
+        hidden = self.dropout(self.linear1(steps).relu())
+        encoded: Tensor = self.norm2(steps + self.dropout(self.linear2(hidden)))
+        return encoded
+
+    def _attend(self, steps: Tensor) -> Tensor:
+        attention = self.self_attn
+        projected = nn.functional.linear(steps, attention.in_proj_weight, attention.in_proj_bias)
+        queries, keys, values = projected.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        weights = self.dropout(((queries * attention.head_dim**-0.5) @ keys.mT).softmax(dim=-1))
+        mixed: Tensor = attention.out_proj((weights @ values).transpose(1, 2).flatten(2))
+        return mixed

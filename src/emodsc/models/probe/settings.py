@@ -1,0 +1,31 @@
+"""A linear classifier on a frozen encoder's states, or on any other fixed-size features."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from emodsc.core.settings import Several
+from emodsc.models.base import Sample, Shape, Solution, SolvedModel
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Probe(SolvedModel):
+    inputs = ("embedding",)
+
+    shrinkages: Several[Annotated[float, Field(ge=0.001, le=1000)]] = Field(
+        (0.5, 4), min_length=1, max_length=20
+    )
+    """What may be added to the diagonal of the standardised values' covariance."""
+
+    def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
+        from emodsc.models.probe.solve import LinearNetwork
+
+        return LinearNetwork(shapes, classes)
+
+    def solve(self, sample: Sample) -> Solution:
+        from emodsc.models.probe.solve import solve
+
+        return solve(sample, self.shrinkages)

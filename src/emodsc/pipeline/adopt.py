@@ -1,0 +1,41 @@
+"""Putting the shards and runs that a workspace has pulled into the store."""
+
+from contextlib import suppress
+
+from emodsc.core.files import link, read_json, write_json
+from emodsc.pipeline.workspace import Workspace
+from emodsc.store.checksum import is_sound, shards_in
+from emodsc.store.finished_runs import UNUSABLE, adopt_run, search_record
+from emodsc.store.repair import discard, in_store
+
+
+def adopt_shards(workspace: Workspace) -> None:
+    """Verify the shards under features/ that are new or touched, and put them in the store.
+
+    DVC clears that folder before its stage runs, so pulled shards would be computed again.
+    """
+    record = workspace.root / ".dvc/tmp/emodsc-verified.json"
+    before = read_json(record) if record.exists() else {}
+    verified = {}
+    for shard in shards_in(workspace.features, depth=2):
+        stat = shard.stat()
+        state = [stat.st_size, stat.st_mtime_ns, stat.st_ino]
+        if before.get(str(shard)) != state and not is_sound(shard):
+            discard(workspace, shard)
+            continue
+        verified[str(shard)] = state
+        if not (stored := in_store(shard)).exists():
+            link(shard, stored)
+    if verified != before:
+        write_json(record, verified, indent=None)
+
+
+def adopt_runs(workspace: Workspace, experiment: str) -> None:
+    """Put a pulled model's runs and searches in the store."""
+    with suppress(*UNUSABLE):
+        for run in read_json((model := workspace.model(experiment)) / "model.json")["runs"]:
+            adopt_run(run, model)
+    with suppress(*UNUSABLE):
+        for search in read_json(workspace.tuned(experiment))["folds"].values():
+            if not (record := search_record(search["key"])).exists():
+                write_json(record, search["trials"])

@@ -1,0 +1,180 @@
+"""params.yaml as a whole, checked before any work starts."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from emodsc.audio.trim import Trim
+from emodsc.augment.base import Transform
+from emodsc.augment.registry import TRANSFORMS
+from emodsc.augment.specaugment import SpecAugment
+from emodsc.augment.views import View, expand
+from emodsc.core.errors import EmodscError, require_version, suggest
+from emodsc.core.files import replacing
+from emodsc.core.hashing import digest
+from emodsc.core.registry import Registry
+from emodsc.core.settings import Name, explained, require_known
+from emodsc.core.yaml_file import parse_yaml, read_yaml, with_changes
+from emodsc.corpora.base import Corpus
+from emodsc.corpora.known import CORPORA
+from emodsc.corpora.settings import CorpusSettings
+from emodsc.dataset.settings import ORIGINAL, DatasetSettings
+from emodsc.features.base import Feature
+from emodsc.features.registry import FEATURES
+from emodsc.models.base import SolvedModel
+from emodsc.training.experiment import Experiment
+
+VERSION = 1
+_FILE = "params.yaml"
+
+
+class Params(CorpusSettings):
+    version: int = VERSION
+    trim: Trim = Trim()
+    datasets: dict[Name, DatasetSettings]
+    features: dict[Name, Feature] = {}
+    augmentations: dict[Name, Transform | SpecAugment] = {}
+    experiments: dict[Name, Experiment]
+
+    @field_validator("datasets", "experiments", mode="before")
+    @classmethod
+    def _empty_section(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+    @field_validator("features", "augmentations", mode="before")
+    @classmethod
+    def _create_components(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        section = str(info.field_name)
+        registry: Registry[Any] = FEATURES if section == "features" else TRANSFORMS
+        components = {}
+        for name, settings in given.items():
+            with explained(_FILE, section, str(name)):
+                if not isinstance(settings, dict | None):
+                    raise ValueError("give keys and values, or {} for the defaults.")
+                components[name] = registry.create({registry.key: name, **(settings or {})})
+        return components
+
+    @model_validator(mode="after")
+    def _check_references(self) -> "Params":
+        if not self.datasets:
+            raise ValueError("`datasets` is empty. Define at least one.")
+        if "index" in map(str.lower, self.features):
+            raise ValueError("features: `index` names the folder of index files. Choose another.")
+        if ORIGINAL in self.augmentations:
+            raise ValueError(f"augmentations: `{ORIGINAL}` names the clip itself. Choose another.")
+        for section in ("corpora", "datasets", "experiments", "features", "augmentations"):
+            names = list(getattr(self, section))
+            if len({name.lower() for name in names}) < len(names):
+                raise ValueError(f"{section}: two names differ only in letter case.")
+        corpora = [*CORPORA, *self.own_names()]
+        for name, dataset in self.datasets.items():
+            require_known(f"datasets.{name}.corpora", "corpus", dataset.corpora, corpora)
+            with explained(_FILE, "datasets", name, "split", "views"):
+                if any(view.mask for view in self._expand(dict.fromkeys(dataset.split.views, 1))):
+                    raise ValueError("specaugment is for training batches. List it in `augment`.")
+        for name, experiment in self.experiments.items():
+            place = f"experiments.{name}"
+            require_known(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
+            features = [*self.features, *FEATURES.paths]
+            require_known(f"{place}.features", "feature", experiment.inputs, features)
+            with explained(_FILE, place, "features"):
+                self._check_inputs(experiment)
+            with explained(_FILE, place, "augment"):
+                if experiment.augment and self.datasets[experiment.dataset].split.views:
+                    raise ValueError("its data set lists `views` already. Keep one of the two.")
+                masked = any(view.mask for view in self.views(experiment))
+                if masked and isinstance(experiment.model, SolvedModel):
+                    raise ValueError("specaugment is for training batches, and the model has none.")
+        return self
+
+    def _check_inputs(self, experiment: Experiment) -> None:
+        """A built-in feature must be the one that the model takes; a user's own, of its form."""
+        given, wanted = list(map(self.feature, experiment.inputs)), experiment.model.inputs
+        if isinstance(experiment.model, SolvedModel):
+            if series := [FEATURES.name(feature) for feature in given if feature.series]:
+                raise ValueError(f"the model takes features of a fixed size, not {series[0]}.")
+            return
+        fits = len(given) == len(wanted) and all(
+            FEATURES.name(feature) == name
+            or name not in FEATURES.paths
+            or (":" in FEATURES.name(feature) and feature.series == self.feature(name).series)
+            for feature, name in zip(given, wanted, strict=True)
+        )
+        if not fits:
+            kinds = ", ".join(map(FEATURES.name, given))
+            raise ValueError(f"the model takes {', '.join(wanted)}, not {kinds}.")
+
+    def feature(self, name: str) -> Feature:
+        """Return an entry under `features`, or the built-in feature with its defaults."""
+        return self.features.get(name) or FEATURES.create({"feature": name})
+
+    def _augmentation(self, name: str) -> Transform | SpecAugment:
+        if name not in (known := [*self.augmentations, *TRANSFORMS.paths]):
+            raise ValueError(f"unknown augmentation `{name}`. {suggest(name, known)}")
+        return self.augmentations.get(name) or TRANSFORMS.create({"transform": name})
+
+    def _expand(self, copies: dict[str, int]) -> list[View]:
+        return list(expand(copies, self._augmentation))
+
+    def views(self, experiment: Experiment) -> list[View]:
+        listed = self.datasets[experiment.dataset].split.views
+        return self._expand(dict.fromkeys(listed, 1) or experiment.augment)
+
+    def used_views(self) -> list[View]:
+        views = {view.name: view for each in self.experiments.values() for view in self.views(each)}
+        return list(views.values())
+
+    def input_settings(self, experiment: Experiment) -> dict[str, str]:
+        """Digest each section's say in an experiment's rows, whatever the code and the files."""
+        features = [(FEATURES.name(f), f.chosen()) for f in map(self.feature, experiment.inputs)]
+        views = {
+            view.name: [(TRANSFORMS.name(s), s.chosen()) for s in (*view.steps, view.mask) if s]
+            for view in self.views(experiment)
+        }
+        sections = {"trim": self.trim.chosen(), "features": features, "augmentations": views}
+        return {section: digest(values) for section, values in sections.items()}
+
+    def experiment(self, name: str) -> Experiment:
+        if name not in self.experiments:
+            raise EmodscError(f"Unknown experiment `{name}`. {suggest(name, self.experiments)}")
+        return self.experiments[name]
+
+    def corpora_of(self, experiment: Experiment) -> list[Corpus]:
+        return list(map(self.corpus, self.datasets[experiment.dataset].corpora))
+
+    def used_corpora(self) -> list[Corpus]:
+        names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})
+        return [self.corpus(name) for name in names]
+
+
+def check_params(document: Any) -> Params:
+    version = document.get("version", VERSION) if isinstance(document, dict) else VERSION
+    number = int(version) if isinstance(version, str) and version.isdecimal() else version
+    require_version(_FILE, number, VERSION, rebuild=None)
+    with explained(_FILE):
+        return Params.model_validate(document)
+
+
+def load_params(path: Path) -> Params:
+    return check_params(read_yaml(path))
+
+
+def load_params_if_any(path: Path) -> CorpusSettings:
+    """For the commands that also work outside a workspace."""
+    return load_params(path) if path.exists() else CorpusSettings()
+
+
+def change_params(path: Path, values: Mapping[str, object]) -> None:
+    """Set values by their dotted keys. The file is left as it is if the result is not valid."""
+    if values:
+        changes = [f"{key}={json.dumps(value)}" for key, value in values.items()]
+        load_params(path)
+        text = with_changes(path.read_bytes(), changes)
+        check_params(parse_yaml(text, _FILE))
+        with replacing(path) as temporary:
+            temporary.write_text(text, encoding="utf-8")
