@@ -12,7 +12,7 @@ from shell import Shell
 
 from emodsc.pipeline.params import load_params
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.checksum import shards_in
+from emodsc.store.shard import shards_in
 
 SETTINGS = [
     "corpora.own.pattern='{speaker}/{label}_*'",

@@ -27,7 +27,7 @@ from emodsc.pipeline.extract import extract_folder
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store import prune as maintenance
 from emodsc.store.build import building
-from emodsc.store.checksum import shards_in
+from emodsc.store.shard import shards_in
 
 
 @pytest.fixture

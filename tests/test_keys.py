@@ -71,9 +71,7 @@ def test_harmless_edits_all_over_the_package_make_nothing_stale(package, stale):
         text = re.sub(r'(?m)^( *)"""(?=\w)', r'\1"""Reworded. ', text)
         text = re.sub(r'((?:Error|Diverged|Leak|\blog\.\w+)\(\s*f?")', r"\1Reworded. ", text)
         text = text.replace(") -> Floats:", ") -> object:").replace("\n\n", "\n\n\n# More.\n")
-        # The modules of the shard formats are passed around whole, so all in them counts.
-        new = "" if file.stem.endswith("_shard") else "class New:\n    size = 1\n"
-        file.write_text(text + new, encoding="utf-8")
+        file.write_text(text + "class New:\n    size = 1\n", encoding="utf-8")
     edit(
         package,
         "features/registry.py",

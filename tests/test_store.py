@@ -16,10 +16,9 @@ from emodsc.audio.read import read_audio
 from emodsc.audio.resample import resample
 from emodsc.corpora.voices import generate
 from emodsc.pipeline.adopt import adopt_shards
-from emodsc.store import chunks
-from emodsc.store.checksum import DamagedShard
+from emodsc.store import build
 from emodsc.store.index import Index
-from emodsc.store.shard import Shard, read_shard, write_shard
+from emodsc.store.shard import DamagedShard, Shard, read_shard, write_shard
 
 CLIPS = 21
 NOISY = {"augment": ["noise"]}
@@ -27,7 +26,7 @@ NOISY = {"augment": ["noise"]}
 
 @pytest.fixture
 def corpus(workspace, monkeypatch):
-    monkeypatch.setattr(chunks, "MAX_WEIGHT", 20)
+    monkeypatch.setattr(build, "MAX_WEIGHT", 20)
     generate(workspace.raw / "synthetic", speakers=3, takes=1)
     return workspace.raw / "synthetic"
 
@@ -81,7 +80,7 @@ def test_mapped_shards_hold_no_files_open(tmp_path):
 @given(st.integers(0, 3000), st.integers(0, 10**6))
 def test_chunks_cover_the_clips_and_a_new_clip_changes_few(count, new):
     def cut(ids):
-        return [tuple(ids[run]) for run in chunks.chunks(ids, [3.0] * len(ids))]
+        return [tuple(ids[run]) for run in build.chunks(ids, [3.0] * len(ids))]
 
     ids = sorted(f"{number * 331:07}" for number in range(count))
     before, after = cut(ids), cut(sorted([*ids, f"{new:07}x"]))
@@ -170,7 +169,7 @@ def test_a_row_that_the_shards_lack_is_an_error(workspace, corpus):
 def test_shards_of_another_format_version_are_rebuilt(workspace, corpus, model, named_for_it):
     params = params_for(experiment={"model": model})
     with pytest.MonkeyPatch.context() as patch:
-        for module in ["shard", "shelf"][: 1 + named_for_it]:
+        for module in ["shard", "build"][: 1 + named_for_it]:
             patch.setattr(f"emodsc.store.{module}.VERSION", 2)
         run_to_features(workspace, params)
     assert [run_to_features(workspace, params) for _ in range(2)] == [CLIPS, 0]

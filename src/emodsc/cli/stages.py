@@ -135,8 +135,8 @@ def _run_experiment(kind: str, function: str, name: str) -> None:
             write_tuned(workspace.tuned(name), {})
             return
         from emodsc.pipeline.upstream import require_current
-        from emodsc.store.checksum import DamagedShard
         from emodsc.store.repair import discard
+        from emodsc.store.shard import DamagedShard
 
         require_current(workspace, params, kind, name)
         extra = [params.corpora_of(experiment)] if kind == "train" else []

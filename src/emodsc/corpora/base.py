@@ -57,6 +57,11 @@ class ClipLabel:
     source_label: str | None = None
     excluded: str | None = None
     given_split: str | None = None
+    start: float | None = None
+    """Seconds into the file, as is `end`. Without them the clip reaches the file's own ends."""
+    end: float | None = None
+    channel: int | None = None
+    """Counted from 0. Without one the channels are mixed."""
 
     @property
     def emotion(self) -> str | None:

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from emodsc.core.files import link, read_json, write_json
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.checksum import is_sound, shards_in
 from emodsc.store.finished_runs import UNUSABLE, adopt_run, search_record
 from emodsc.store.repair import discard, in_store
+from emodsc.store.shard import is_intact, shards_in
 
 
 def adopt_shards(workspace: Workspace) -> None:
@@ -20,7 +20,7 @@ def adopt_shards(workspace: Workspace) -> None:
     for shard in shards_in(workspace.features, depth=2):
         stat = shard.stat()
         state = [stat.st_size, stat.st_mtime_ns, stat.st_ino]
-        if before.get(str(shard)) != state and not is_sound(shard):
+        if before.get(str(shard)) != state and not is_intact(shard):
             discard(workspace, shard)
             continue
         verified[str(shard)] = state

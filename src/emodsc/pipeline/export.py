@@ -1,11 +1,17 @@
-"""`emodsc export`: one fold of a data set as trimmed audio, with manifests."""
+"""`emodsc export`: one fold as trimmed audio, for Hugging Face datasets, Lhotse and audformat."""
 
+import gzip
+import json
 import re
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from ruamel.yaml import YAML
 
 from emodsc.audio.trim import Trim
 from emodsc.audio.write import write_audio
@@ -13,11 +19,11 @@ from emodsc.core.errors import EmodscError, suggest
 from emodsc.core.files import replacing
 from emodsc.core.hashing import digest
 from emodsc.core.workers import in_batches, run_in_pool
+from emodsc.corpora.base import Corpus
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
-from emodsc.pipeline import manifests
-from emodsc.pipeline.locations import locate_clips
+from emodsc.pipeline.features import locate_clips
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.rows import Clip, Views
@@ -35,7 +41,7 @@ def export_dataset(
         file=pl.col("split") + "/" + pl.Series(map(_file_name, rows["clip_id"])),
         sample_rate=rate or pl.col("sample_rate"),
     )
-    about = manifests.describe(name, dataset.protocol, [*map(params.corpus, dataset.corpora)])
+    about = describe(name, dataset.protocol, [*map(params.corpus, dataset.corpora)])
     with replacing(folder) as temporary:
         for split in rows["split"].unique():
             (temporary / split).mkdir(parents=True)
@@ -45,9 +51,9 @@ def export_dataset(
         lengths = in_batches(run_in_pool, partial(write_clips, trim=params.trim), jobs, "export")
         rows = rows.with_columns(samples=pl.Series(lengths))
         rows = rows.with_columns(duration=pl.col("samples") / pl.col("sample_rate"))
-        manifests.write_hugging_face(temporary, rows, about)
-        manifests.write_lhotse(temporary, rows, folder)
-        manifests.write_audformat(temporary, rows, name, about)
+        write_hugging_face(temporary, rows, about)
+        write_lhotse(temporary, rows, folder)
+        write_audformat(temporary, rows, name, about)
     return rows.height
 
 
@@ -88,3 +94,84 @@ def write_clips(clips: list[Exported], trim: Trim) -> list[int]:
         write_audio(target, samples.clip(-1, 1), rate, "PCM_24")
         lengths.append(len(samples))
     return lengths
+
+
+FACTS = ("clip_id", "label", "corpus", "speaker", "gender", "language", "source_label")
+
+
+def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
+    files = []
+    for (split,), clips in rows.group_by("split", maintain_order=True):
+        name = pl.col("file").str.strip_prefix(f"{split}/").alias("file_name")
+        table = clips.select(name, *FACTS, "duration").to_arrow()
+        # datasets takes only Arrow's plain strings, and polars writes large ones.
+        plain = [(column, "string") for column in ("file_name", *FACTS)] + [("duration", "f8")]
+        pq.write_table(table.cast(pa.schema(plain)), folder / f"{split}/metadata.parquet")
+        files.append({"split": split, "path": f"{split}/*"})
+    with (folder / "README.md").open("w", encoding="utf-8") as readme:
+        readme.write("---\n")
+        YAML().dump({"configs": [{"config_name": "default", "data_files": files}]}, readme)
+        # Indented, so that Markdown shows the text as it is.
+        readme.write("---\n\n" + "".join(f"    {line}\n" for line in about.splitlines()))
+
+
+def write_lhotse(folder: Path, rows: pl.DataFrame, final: Path) -> None:
+    """Lhotse opens audio from the working directory, so the paths are absolute, under `final`."""
+    (folder / "lhotse").mkdir()
+    for (split,), clips in rows.group_by("split", maintain_order=True):
+        recordings = (
+            {
+                "id": row["clip_id"],
+                "sources": [{"type": "file", "channels": [0], "source": str(final / row["file"])}],
+                "sampling_rate": row["sample_rate"],
+                "num_samples": row["samples"],
+                "duration": row["duration"],
+                "channel_ids": [0],
+            }
+            for row in clips.iter_rows(named=True)
+        )
+        supervisions = (
+            {
+                **dict.fromkeys(("id", "recording_id"), row["clip_id"]),
+                "start": 0.0,
+                "channel": 0,
+                **{key: row[key] for key in ("duration", "speaker", "gender", "language")},
+                "custom": {"emotion": row["label"], "corpus": row["corpus"]},
+            }
+            for row in clips.iter_rows(named=True)
+        )
+        _write_lines(folder / f"lhotse/recordings_{split}.jsonl.gz", recordings)
+        _write_lines(folder / f"lhotse/supervisions_{split}.jsonl.gz", supervisions)
+
+
+def _write_lines(path: Path, items: Iterable[dict[str, Any]]) -> None:
+    with gzip.open(path, "wt", encoding="utf-8") as file:
+        file.writelines(json.dumps(item) + "\n" for item in items)
+
+
+def write_audformat(folder: Path, rows: pl.DataFrame, name: str, about: str) -> None:
+    columns = {"emotion" if fact == "label" else fact: fact for fact in FACTS}
+    schemes: dict[str, dict[str, Any]] = {column: {"dtype": "str"} for column in columns}
+    schemes["emotion"]["labels"] = rows["label"].unique().sort().to_list()
+    splits, tables = {}, {}
+    for (split,), clips in rows.group_by("split", maintain_order=True):
+        clips.select("file", **columns).write_parquet(folder / f"db.{split}.parquet")
+        splits[split] = {"type": "dev" if split == "validation" else split}
+        described = {column: {"scheme_id": column} for column in columns}
+        tables[split] = {"type": "filewise", "split_id": split, "columns": described}
+    header = {"name": name, "description": about, "source": "emodsc", "usage": "research"}
+    yaml = YAML()
+    # audformat reads YAML 1.1, in which a label such as `no` needs quotes.
+    yaml.version = (1, 1)
+    yaml.dump(
+        {**header, "schemes": schemes, "splits": splits, "tables": tables}, folder / "db.yaml"
+    )
+
+
+def describe(name: str, protocol: str, corpora: Sequence[Corpus]) -> str:
+    credits = [
+        f"{each.name}: {each.licence}. {each.citation}"
+        + ("" if each.shareable else " Not to be passed on.")
+        for each in corpora
+    ]
+    return "\n".join([f"The data set {name}, exported by emodsc. Protocol: {protocol}.", *credits])

@@ -14,12 +14,11 @@ from emodsc.dataset.measured import measure
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.base import Feature
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.build import building
-from emodsc.store.checksum import shards_in
-from emodsc.store.chunks import chunks
+from emodsc.store.build import building, chunks
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
+from emodsc.store.shard import shards_in
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +57,10 @@ def extract_folder(
         log.warning("%s %s lists them.", fault, out / EXCLUDED)
     with building(Workspace(out)) as build:
         cuts = enumerate(chunks([clip.clip_id for clip in clips], durations))
-        stems = [build.want(recipes.values(), _CORPUS, n, tuple(clips[cut])) for n, cut in cuts]
+        stems = [build.request(recipes.values(), _CORPUS, n, tuple(clips[cut])) for n, cut in cuts]
         build.run(run)
         write_json(out / EXCLUDED, excluded)
-        inputs = [build.publish(name, [recipe], stems) for name, recipe in recipes.items()]
+        inputs = [build.link_input(name, [recipe], stems) for name, recipe in recipes.items()]
     Index(inputs, {ORIGINAL: {"stored": ORIGINAL, "mask": None}}, None).write(out / INDEX)
     _remove_stale(out, {out / path for each in inputs for path in each.shards[ORIGINAL]})
     return len(clips)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json
 from emodsc.core.workers import Runner
+from emodsc.corpora.find import find_audio
 from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.dataset import Dataset
-from emodsc.pipeline.locations import locate_clips
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import VERSION
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.build import building
-from emodsc.store.chunks import chunks
+from emodsc.store.build import building, chunks
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import Clip
@@ -38,12 +39,12 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
         for number, (corpus, chunk) in enumerate(_chunks(workspace, params)):
             for name, scheme in schemes.items():
                 if clips := tuple(clip for clip, label in chunk if label in scheme.get(corpus, ())):
-                    stems[name].append(build.want(needs[name].values(), corpus, number, clips))
+                    stems[name].append(build.request(needs[name].values(), corpus, number, clips))
         computed = build.run(run)
         workspace.features.mkdir(exist_ok=True)
         for name, experiment in plan["experiments"].items():
             inputs = [
-                build.publish(
+                build.link_input(
                     f"features/{each['name']}",
                     [recipes[key] for key in each["recipes"]],
                     stems[experiment["dataset"]],
@@ -61,3 +62,13 @@ def _chunks(workspace: Workspace, params: Params) -> Iterator[tuple[str, list[tu
         pairs = list(zip(locate_clips(workspace, params, rows), rows["source_label"], strict=True))
         for run in chunks(rows["clip_id"].to_list(), rows["duration"].to_list()):
             yield rows["corpus"][0], pairs[run]
+
+
+def locate_clips(workspace: Workspace, params: Params, rows: pl.DataFrame) -> list[Clip]:
+    """Return a clip for each of these catalog rows. A file that has gone fails when it is read."""
+    corpora = [params.corpus(name) for name in rows["corpus"].unique()]
+    found = {file.path: file.location for each in corpora for file in find_audio(workspace, each)}
+    return [
+        Clip(clip_id, audio_hash, found.get(path, path))
+        for clip_id, audio_hash, path in rows["clip_id", "audio_hash", "path"].rows()
+    ]

@@ -17,7 +17,7 @@ from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.image import Image
-from emodsc.pipeline.locations import locate_clips
+from emodsc.pipeline.features import locate_clips
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.rows import Views

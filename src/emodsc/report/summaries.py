@@ -6,7 +6,7 @@ from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.plots import count_grid
-from emodsc.store.checksum import shards_in
+from emodsc.store.shard import shards_in
 
 
 def count_table(workspace: Workspace, name: str) -> str:

@@ -6,21 +6,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from emodsc.core.files import link
-from emodsc.core.folders import UserFiles, lock_folder
+from emodsc.core.folders import UserFiles, lock_folder, shard_folder
+from emodsc.core.hashing import digest, rank
 from emodsc.core.progress import Progress
 from emodsc.core.workers import Runner
-from emodsc.store.checksum import stem_of
 from emodsc.store.index import Input
-from emodsc.store.job import Order, run_job
+from emodsc.store.job import ShardRequest, run_job
 from emodsc.store.recipe import Recipe
 from emodsc.store.repair import discard
 from emodsc.store.rows import Clip
-from emodsc.store.shelf import Shelf, shard_stem
+from emodsc.store.shard import VERSION, is_intact, peek_hashes, shards_in, stem_of
 
 log = logging.getLogger(__name__)
+
+MAX_WEIGHT = 512
+"""A clip weighs its seconds plus one, so a chunk holds some 75 clips of ordinary length."""
 
 
 @contextmanager
@@ -38,16 +42,16 @@ def building(user: UserFiles) -> Iterator["Build"]:
 
 
 class Build:
-    """Say what you `want`, `run` the jobs, then `publish` each input."""
+    """Compute the shards that are missing, and link all that are asked for into a folder."""
 
     def __init__(self, user: UserFiles) -> None:
         self._user = user
-        self._shelves: dict[str, Shelf] = {}
+        self._folders: dict[str, ShardFolder] = {}
         self._shards: dict[tuple[str, str], Path | None] = {}
-        self._jobs: dict[object, list[Order]] = {}
+        self._jobs: dict[object, list[ShardRequest]] = {}
         self._linked: set[Path] = set()
 
-    def want(
+    def request(
         self, recipes: Iterable[Recipe], corpus: str, chunk: int, clips: tuple[Clip, ...]
     ) -> str:
         """Ask for some of a chunk's clips under each recipe, and return their shards' stem."""
@@ -55,15 +59,15 @@ class Build:
         for recipe in recipes:
             if (recipe.key, stem) in self._shards:
                 continue
-            if recipe.key not in self._shelves:
-                self._shelves[recipe.key] = Shelf(recipe)
-            found, damaged = self._shelves[recipe.key].find(stem)
+            if recipe.key not in self._folders:
+                self._folders[recipe.key] = ShardFolder(recipe)
+            found, damaged = self._folders[recipe.key].find(stem)
             for shard in damaged:
                 discard(self._user, shard)
             self._shards[recipe.key, stem] = found
             if not found:
-                order = self._shelves[recipe.key].order(corpus, stem, clips)
-                self._jobs.setdefault((corpus, chunk), []).append(order)
+                request = self._folders[recipe.key].request(corpus, stem, clips)
+                self._jobs.setdefault((corpus, chunk), []).append(request)
         return stem
 
     def run(self, runner: Runner) -> int:
@@ -77,7 +81,7 @@ class Build:
         log.info("features: %s shards, %s rows computed", f"{len(self._shards):,}", f"{computed:,}")
         return computed
 
-    def publish(self, folder: str, recipes: Sequence[Recipe], stems: Sequence[str]) -> Input:
+    def link_input(self, folder: str, recipes: Sequence[Recipe], stems: Sequence[str]) -> Input:
         """Link one feature's shards into `folder`, whose last part is the feature's name."""
         views: dict[str, list[str]] = {recipe.view: [] for recipe in recipes}
         for recipe in recipes:
@@ -92,5 +96,62 @@ class Build:
         return Input(Path(folder).name, trim, feature, recipes[0].feature.padding, views)
 
 
-def _size(job: list[Order]) -> int:
-    return sum(len(order.clips) for order in job)
+def _size(job: list[ShardRequest]) -> int:
+    return sum(len(request.clips) for request in job)
+
+
+def shard_stem(corpus: str, clips: Sequence[Clip]) -> str:
+    return f"{corpus}-{digest(VERSION, [(clip.clip_id, clip.audio_hash) for clip in clips])[:16]}"
+
+
+class ShardFolder:
+    """The shards that the store holds for one recipe."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._folder = shard_folder(recipe.key)
+        self._shards: dict[str, list[Path]] = {}
+        for path in shards_in(self._folder):
+            self._shards.setdefault(stem_of(path), []).append(path)
+        self._shard_of: dict[str, dict[str, Path]] = {}
+
+    def find(self, stem: str) -> tuple[Path | None, list[Path]]:
+        """Return the sound shard of this name if there is one, and the damaged ones met."""
+        damaged: list[Path] = []
+        for path in self._shards.get(stem, ()):
+            if not is_intact(path):
+                damaged.append(path)
+            elif peek_hashes(path):
+                return path, damaged
+        return None, damaged
+
+    def request(self, corpus: str, stem: str, clips: tuple[Clip, ...]) -> ShardRequest:
+        if corpus not in self._shard_of:
+            self._shard_of[corpus] = {
+                audio_hash: path
+                for name, paths in self._shards.items()
+                if name.rpartition("-")[0] == corpus
+                for path in paths
+                for audio_hash in peek_hashes(path)
+            }
+        shard_of = self._shard_of[corpus]
+        reusable = {shard_of[clip.audio_hash] for clip in clips if clip.audio_hash in shard_of}
+        return ShardRequest(self._recipe, clips, self._folder, stem, tuple(sorted(reusable)))
+
+
+def chunks(clip_ids: Sequence[str], durations: Sequence[float]) -> Iterator[slice]:
+    """Cut each run that is too heavy before its lowest-ranked clip, and yield the runs in order.
+
+    A cut depends only on the clips near it, so a new clip changes its own chunk, and at times
+    the neighbours.
+    """
+    ranks = np.array([rank("shard", clip_id) for clip_id in clip_ids], np.uint64)
+    weights = np.cumsum([0, *(round(seconds) + 1 for seconds in durations)])
+    waiting = [(0, len(ranks))] if len(ranks) else []
+    while waiting:
+        start, stop = waiting.pop()
+        if weights[stop] - weights[start] <= MAX_WEIGHT or stop - start == 1:
+            yield slice(start, stop)
+        else:
+            cut = start + 1 + int(ranks[start + 1 : stop].argmin())
+            waiting += [(cut, stop), (start, cut)]

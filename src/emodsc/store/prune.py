@@ -9,8 +9,8 @@ from filelock import FileLock, Timeout
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles, lock_folder, store_folder
-from emodsc.store.checksum import is_sound, shards_in
 from emodsc.store.repair import discard
+from emodsc.store.shard import is_intact, shards_in
 
 
 def sizes() -> tuple[Counter[str], Counter[str]]:
@@ -30,7 +30,7 @@ def sizes() -> tuple[Counter[str], Counter[str]]:
 def verify(user: UserFiles) -> tuple[int, int]:
     """Remove the damaged shards. Return how many were read, and how many were damaged."""
     shards = _shards()
-    damaged = [shard for shard in shards if not is_sound(shard)]
+    damaged = [shard for shard in shards if not is_intact(shard)]
     for shard in damaged:
         discard(user, shard)
     return len(shards), len(damaged)
@@ -67,7 +67,7 @@ def _unused_runs() -> list[Path]:
 
 
 def _is_unused(file: Path) -> bool:
-    """UserFiless and DVC's caches hold hard links; one that holds a copy puts the file back."""
+    """Workspaces and DVC's caches hold hard links; one that holds a copy puts the file back."""
     return file.stat().st_nlink == 1
 
 

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from emodsc.core.folders import UserFiles, shard_folder
-from emodsc.store.checksum import is_sound
+from emodsc.store.shard import is_intact
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def discard(user: UserFiles, damaged: Path) -> None:
     if (user.root / ".dvc").is_dir():
         _evict_from_dvc(user, size)
     damaged.unlink(missing_ok=True)
-    if not is_sound(stored := in_store(damaged)):
+    if not is_intact(stored := in_store(damaged)):
         stored.unlink(missing_ok=True)
 
 
