@@ -48,7 +48,7 @@ def run_flow(name: str, *arguments: object) -> None:
     wait_for_server(advice)
     try:
         if parent := os.environ.get(PARENT_RUN):
-            from emodsc_flows.child import run_as_child
+            from emodsc_flows.runners import run_as_child
 
             run_as_child(flow, arguments, parent)
         else:

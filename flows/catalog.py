@@ -7,7 +7,7 @@ from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.pipeline.stage import running
 from emodsc.pipeline.workspace import Workspace
-from emodsc_flows.pool import run_tasks
+from emodsc_flows.runners import run_tasks
 
 
 @flow(name="catalog", persist_result=False)

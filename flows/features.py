@@ -8,8 +8,7 @@ from prefect import flow
 from emodsc.pipeline.features import build_features
 from emodsc.pipeline.stage import running
 from emodsc.pipeline.workspace import Workspace
-from emodsc_flows.cluster import run_on_dask
-from emodsc_flows.pool import run_tasks
+from emodsc_flows.runners import run_on_dask, run_tasks
 
 
 @flow(name="features", persist_result=False)
