@@ -24,7 +24,6 @@ from emodsc.audio.trim import Trim
 from emodsc.augment.awgn import Awgn
 from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
-from emodsc.augment.responses import Responses
 from emodsc.augment.rir import Rir
 from emodsc.augment.stretch import Stretch
 from emodsc.augment.tanh import Tanh
@@ -55,7 +54,7 @@ def work(scratch):
     (scratch / "rooms").mkdir()
     decay = np.logspace(0, -3, RATE)
     soundfile.write(scratch / "rooms/a.wav", np.random.default_rng(0).uniform(-decay, decay), RATE)
-    rir = Responses(Workspace(scratch)).filled(Rir(folder="rooms"))
+    rir = Rir(folder="rooms").pinned(Workspace(scratch))
     return {
         "spectral162": feature("spectral162", RATE),
         "image": feature("image", RATE),

@@ -6,7 +6,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from emodsc.corpora.download.corpus import announce, download_corpus
+from emodsc.corpora.download.fetch import announce, download_collection
 from emodsc.corpora.download.transfer import Part
 from emodsc.pipeline.params import load_params_if_any
 from emodsc.pipeline.workspace import Workspace
@@ -18,10 +18,10 @@ _CONNECTIONS = 4
 @flow(name="download", persist_result=False)
 def download_flow(names: list[str]) -> None:
     params = load_params_if_any(Workspace().params)
-    corpora = [params.corpus(name) for name in names]
-    announce(corpora)
-    for corpus in corpora:
-        download_corpus(corpus, partial(_fetch_parts, corpus.name))
+    collections = list(map(params.collection, names))
+    announce(collections)
+    for each in collections:
+        download_collection(each, partial(_fetch_parts, each.name))
 
 
 def _fetch_parts(name: str, parts: list[Part]) -> None:

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     ExperimentName = str
 else:
     Downloadable = Literal[*DOWNLOADS]
-    AnyCorpus = Literal[*CORPORA, *PARAMS.own_names()]
+    AnyCorpus = Literal[*CORPORA, *PARAMS.recipes()]
     DatasetName = Literal[*DATASETS]
     ExperimentName = Literal[*EXPERIMENTS]
 

@@ -19,14 +19,13 @@ from owners_site import Site, zipped
 
 from emodsc import EmodscError
 from emodsc.core.folders import download_folder
-from emodsc.corpora import crema_d_files
+from emodsc.corpora import crema_d
 from emodsc.corpora.download import http
-from emodsc.corpora.download.corpus import announce, download_corpus
-from emodsc.corpora.download.overview import overview
-from emodsc.corpora.download.state import to_fetch, waiting_for
+from emodsc.corpora.download.fetch import announce, download_collection
+from emodsc.corpora.download.source import Batch
+from emodsc.corpora.download.state import overview, to_fetch, waiting_for
 from emodsc.corpora.find import find_audio
 from emodsc.corpora.known import DOWNLOADS
-from emodsc.corpora.source import Batch
 
 FILES = {f"emodb/wav/03a01W{take}.wav": take.encode() * 40_000 for take in "abc"}
 ARCHIVE = zipped(FILES)
@@ -82,7 +81,7 @@ def asked(site):
 
 
 def download(corpus):
-    download_corpus(corpus, lambda parts: [part() for part in parts])
+    download_collection(corpus, lambda parts: [part() for part in parts])
     folder = download_folder(corpus.name)
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -230,9 +229,11 @@ def test_the_flows_connections_all_leave_a_failed_route(site, tmp_path):
     program = f"""
 from dataclasses import replace
 from emodsc.corpora.known import DOWNLOADS
-from emodsc.corpora.source import Batch, Route, Source
+from emodsc.corpora.download.source import Batch, Route, Source
 source = Source({routes}, 1, batches=lambda: {batches})
 DOWNLOADS["crema_d"] = replace(DOWNLOADS["crema_d"], source=source, files=20)
+from emodsc.corpora.settings import CorpusSettings
+assert CorpusSettings().collection("crema_d").source == source, "it would ask the owners"
 from emodsc.cli.main import main
 main()
 """
@@ -320,7 +321,7 @@ def test_a_bad_list_of_files_is_refused(site, store, listed, message):
 
 @pytest.mark.parametrize("name", DOWNLOADS)
 def test_a_mirror_replaces_every_route_of_the_owners(site, name):
-    corpus = params_for(corpora_options={name: {"mirror": f"{site.url}/mirror"}}).corpus(name)
+    corpus = params_for(corpora_options={name: {"mirror": f"{site.url}/mirror"}}).collection(name)
     assert {urlsplit(route.url).hostname for route in corpus.source.routes} == {"127.0.0.1"}
     assert "Route 2" not in fails(corpus, "answers 404")
     assert asked(site) == ["/mirror/1001_DFA_ANG_XX.wav" if name == "crema_d" else "/mirror"]
@@ -329,7 +330,7 @@ def test_a_mirror_replaces_every_route_of_the_owners(site, name):
 def test_crema_ds_names_and_checksums_are_the_owners(real_data):
     lines = (real_data / "listings/crema_d.sha256").read_text().splitlines()
     owners = {path.removeprefix("AudioWAV/"): sha for sha, path in map(str.split, lines)}
-    batches = crema_d_files.batches()
+    batches = crema_d.batches()
     assert [name for batch in batches for name in batch.names] == sorted(owners)
     for names, checksum in batches:
         joined = "".join(owners[name] for name in names)

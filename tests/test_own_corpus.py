@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc import EmodscError
-from emodsc.corpora.pattern import compile_pattern
+from emodsc.corpora.base import AudioFile, CorpusFiles
+from emodsc.corpora.own import compile_pattern
 from emodsc.corpora.voices import generate
 
 CLIPS = [
@@ -123,7 +124,9 @@ def with_column(heading, cell):
 
 
 def labels_of(workspace, text, files=tuple(path for path, _, _ in CLIPS), **options):
-    return declared(workspace, text, **options).corpus("calls").labels(workspace, files)
+    recipe = declared(workspace, text, **options).corpus("calls").recipe
+    given = CorpusFiles("calls", [AudioFile(file, file, file) for file in files], [], workspace)
+    return [label for _, label in recipe.clips(given)]
 
 
 def test_a_column_that_changes_a_rows_meaning_is_refused_unless_ignored(workspace):

@@ -11,7 +11,6 @@ from emodsc.audio.signal import Signal
 from emodsc.augment.awgn import Awgn
 from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
-from emodsc.augment.responses import Responses
 from emodsc.augment.rir import Rir
 from emodsc.augment.specaugment import SpecAugment
 from emodsc.augment.stretch import Stretch
@@ -84,7 +83,7 @@ def test_tanh_follows_its_formula_and_keeps_the_loudness(seed):
 
 
 def reverberate(workspace, folder, clip):
-    rir = Responses(workspace).filled(Rir(folder=str(folder)))
+    rir = Rir(folder=str(folder)).pinned(workspace)
     return [rir.apply(Signal(clip, RATE), {"response": name}) for name in rir.responses]
 
 

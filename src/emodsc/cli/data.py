@@ -18,8 +18,7 @@ def corpora(
     from rich.console import Console
     from rich.table import Table
 
-    from emodsc.corpora.download.overview import overview
-    from emodsc.corpora.known import DOWNLOADS
+    from emodsc.corpora.download.state import overview
     from emodsc.pipeline.params import load_params_if_any
     from emodsc.pipeline.workspace import Workspace
 
@@ -29,7 +28,7 @@ def corpora(
     for column in table.columns:
         column.overflow = "fold"
     steps, faulty = [], False
-    for corpus in map(params.corpus, [*DOWNLOADS, *params.own_names()]):
+    for corpus in map(params.collection, [*params.downloads(), *params.recipes()]):
         seen = overview(workspace, corpus, verify=verify)
         files = f"{seen.files:,}" + (f"/{corpus.files:,}" if corpus.files else "")
         table.add_row(corpus.name, seen.state, files, corpus.licence, corpus.citation)
@@ -52,9 +51,9 @@ def download(
 
     workspace = Workspace()
     if names:
-        asked = list(map(load_params_if_any(workspace.params).corpus, names))
+        asked = list(map(load_params_if_any(workspace.params).collection, names))
     else:
-        asked = load_params(workspace.params).used_corpora()
+        asked = load_params(workspace.params).used_collections()
     for corpus in asked:
         refusal_mark(corpus).unlink(missing_ok=True)
     if missing := to_fetch(workspace, asked):

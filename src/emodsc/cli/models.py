@@ -10,7 +10,7 @@ import typer
 from emodsc.core.errors import EmodscError
 
 if TYPE_CHECKING:
-    from emodsc.corpora.find import AudioFile
+    from emodsc.corpora.base import AudioFile
 
 ModelFolder = Annotated[Path, typer.Argument(help="Such as models/cnn1d.")]
 Side = Annotated[str, typer.Argument(help="REV, `workspace`, EXPERIMENT, or REV:EXPERIMENT.")]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _PACKAGE = Path(__file__).parents[1]
-_PLUMBING = ("emodsc.core", "emodsc.pipeline.workspace")
+_PLUMBING = ("emodsc.core", "emodsc.corpora.download", "emodsc.pipeline.workspace")
 """The parts of emodsc that move, check or show data. Their code is in no digest."""
 _PLUMBING_LIBRARIES = {"dvc", "filelock", "httpx", "huggingface_hub", "joblib", "platformdirs"}
 _PLUMBING_LIBRARIES |= {"pyarrow", "pydantic", "pydantic_core", "safetensors", "xxhash"}

@@ -8,7 +8,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import zenodo
+from emodsc.corpora.download.source import zenodo
 
 _NAME = re.compile(r"\d{1,4}(?:-\d{1,4}){7,11}")
 _LABELS = {

@@ -1,12 +1,18 @@
-"""What every corpus module provides."""
+"""What every corpus provides: clips, from the names of its files or from a recipe."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePath, PurePosixPath
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import BeforeValidator
 
 from emodsc.core.folders import UserFiles
-from emodsc.corpora.source import Source
+from emodsc.core.settings import Name, Settings, Text
+from emodsc.corpora.download.source import Collection
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
 AUDIO_SUFFIXES = (
@@ -26,8 +32,30 @@ _SPELLINGS = {
     "surprised": "surprise",
 }
 _MERGED = {"joy": "happiness", "calm": "neutral", "pleasant_surprise": "surprise"}
+_GENDERS = {
+    **dict.fromkeys(("f", "female", "w", "woman"), "female"),
+    **dict.fromkeys(("m", "male", "man"), "male"),
+}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 # How `walk` writes a byte of a file's name that is not UTF-8.
 _BYTE = "x([89a-f][0-9a-f])"
+
+
+def is_audio_name(path: str) -> bool:
+    return path.lower().endswith(AUDIO_SUFFIXES)
+
+
+def without_suffix(path: str) -> str:
+    return path.rpartition(".")[0] if is_audio_name(path) else path
+
+
+def with_slashes(path: str) -> str:
+    return re.sub(rf"\\(?!{_BYTE})", "/", path)
 
 
 def as_windows_text(name: str) -> str:
@@ -48,7 +76,7 @@ def harmonise(source_label: str | None) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class ClipLabel:
-    """What a file's name says of it. `name` is the same in every layout of the corpus."""
+    """What a corpus says of a clip. `name` is the same in every layout of the corpus."""
 
     name: str | None = None
     speaker: str | None = None
@@ -68,26 +96,110 @@ class ClipLabel:
         return harmonise(self.source_label)
 
 
-@dataclass(frozen=True)
-class Corpus:
-    name: str
-    parse: Callable[[PurePath], ClipLabel | None]
-    example: str
-    files: int
-    licence: str
-    citation: str
-    homepage: str
+class AudioFile(NamedTuple):
+    path: str
+    """As the catalog shows it, the same on every machine. An archive counts as a folder."""
+    relative: str
+    """Inside the collection."""
+    location: str
+    """Where to open it."""
+
+
+class CorpusFiles(NamedTuple):
+    """What a recipe is given."""
+
+    corpus: str
+    recordings: list[AudioFile]
+    label_files: list[AudioFile]
+    """The other files in the corpus that have one of the recipe's `label_suffixes`."""
+    user: UserFiles
+
+
+Listed = tuple[AudioFile, ClipLabel]
+"""A clip, and the recording that it is part of."""
+
+
+def _keys_as_text(given: Any) -> Any:
+    return {str(key): to for key, to in given.items()} if isinstance(given, dict) else given
+
+
+class CorpusRecipe(Settings):
+    """Reads a corpus's clips from its files. Its fields are its settings in params.yaml."""
+
+    label_suffixes: ClassVar[tuple[str, ...]] = ("",)
+    """Of the files beside the audio that it reads, in lower case. They are in the catalog's key."""
+
+    folder: str | None = None
+    labels: Annotated[dict[str, Text | None], BeforeValidator(_keys_as_text)] = {}
+    """Labels to rename, or with null to leave out."""
+    speakers_of: Name | None = None
+    licence: str = "not stated"
+    citation: str = ""
+    shareable: bool = False
+    """Whether the data card may show and play one of its clips."""
+
+    @property
+    def example(self) -> str:
+        """A file's name, for messages."""
+        return ""
+
+    def tables(self) -> list[str]:
+        """Return the files outside the corpus that it reads, as the user has named them."""
+        return []
+
+    @abstractmethod
+    def clips(self, files: CorpusFiles) -> Iterable[Listed]:
+        """Yield each clip with its recording, which may have any number of them."""
+
+    def label(
+        self,
+        label: object,
+        speaker: object = None,
+        gender: object = None,
+        language: object = None,
+        split: object = None,
+        name: str | None = None,
+        **place: Any,
+    ) -> ClipLabel:
+        """Read values as people type them. `place` is any of `start`, `end` and `channel`."""
+        renamed = {spelling(_tidy(old).lower()): new for old, new in self.labels.items()}
+        given = spelling(_plain(label))
+        chosen = renamed.get(given, given)
+        return ClipLabel(
+            # Initials such as NA are a name. If they mean unknown, one speaker is the safe reading.
+            speaker=_tidy(speaker) or None,
+            gender=_GENDERS.get(_plain(gender), _plain(gender) or None),
+            language=_plain(language) or None,
+            source_label=spelling(_tidy(chosen).lower()) if chosen else given or None,
+            excluded=None if chosen else f"label left out: {given}" if given else "no label",
+            given_split=_SPLITS.get(_plain(split), _plain(split) or None),
+            name=name and unicodedata.normalize("NFC", name),
+            **place,
+        )
+
+
+def _tidy(value: object) -> str:
+    text = unicodedata.normalize("NFC", "" if value is None else str(value))
+    return " ".join(text.replace("\u200b", "").split())
+
+
+def _plain(value: object) -> str:
+    return "" if (text := _tidy(value).lower()) in _BLANKS else text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus(Collection):
+    parse: Callable[[PurePath], ClipLabel | None] | None = None
+    """What a file's name says. Without a recipe, each file is that one clip."""
+    recipe: CorpusRecipe | None = None
     languages: tuple[str, ...] = ("en",)
     """The languages admitted unless params.yaml chooses others. None listed admits all."""
     speakers_of: str | None = None
     """The corpus whose speakers this one uses."""
     absent_speakers: tuple[tuple[str, str], ...] = ()
     """Name and gender of those speakers who have no clips here."""
-    source: Source | None = None
     shareable: bool = False
     """Whether its licence allows passing a clip on."""
-    folder: str | None = None
-    """Where it is, if not under data/raw."""
 
     @property
     def family(self) -> str:
@@ -95,12 +207,8 @@ class Corpus:
         return self.speakers_of or self.name
 
     def label(self, relative_path: str) -> ClipLabel:
-        label = self.parse(PurePosixPath(re.sub(rf"\\(?!{_BYTE})", "/", relative_path)))
+        label = self.parse and self.parse(PurePosixPath(with_slashes(relative_path)))
         return self.admit(label) if label else ClipLabel(excluded=UNRECOGNISED)
-
-    def labels(self, user: UserFiles, files: Sequence[str]) -> list[ClipLabel]:
-        """Return each file's label, then one for each clip that is listed and has no file."""
-        return [self.label(file) for file in files]
 
     def admit(self, label: ClipLabel) -> ClipLabel:
         excluded = label.excluded

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import zenodo
+from emodsc.corpora.download.source import zenodo
 
 _LABELS = {
     "w": "anger",

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
-from emodsc.corpora.source import drive
+from emodsc.corpora.download.source import drive
 
 _LABELS = dict(zip(("rab", "dis", "pau", "gio", "neu", "tri", "sor"), EMOTIONS, strict=True))
 _NAME = re.compile(rf"(?P<emotion>{'|'.join(_LABELS)})-(?P<speaker>[fm][1-3])-[a-z]\d")

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import drive
+from emodsc.corpora.download.source import drive
 
 _NAME = re.compile(r"(\d{4})_(\d{6})")
 _LABELS = ("neutral", "angry", "happy", "sad", "surprise")

@@ -9,16 +9,8 @@ from typing import NamedTuple
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles, download_folder
 from emodsc.corpora.archives import ARCHIVE_SUFFIXES, unpacked
-from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
-
-
-class AudioFile(NamedTuple):
-    path: str
-    """As the catalog shows it, the same on every machine. An archive counts as a folder."""
-    relative: str
-    """Inside the corpus."""
-    location: str
-    """Where to open it."""
+from emodsc.corpora.base import AUDIO_SUFFIXES, AudioFile, is_audio_name
+from emodsc.corpora.download.source import Collection
 
 
 class Copy(NamedTuple):
@@ -27,45 +19,54 @@ class Copy(NamedTuple):
     downloaded: bool = False
 
 
-def find_copy(user: UserFiles, corpus: Corpus) -> Copy | None:
+def find_copy(user: UserFiles, collection: Collection) -> Copy | None:
     """Return the user's folder, link or archive, else the download. `CREMA-D.zip` is `crema_d`."""
-    if corpus.folder:
-        folder = user.user_file(corpus.folder)
-        return Copy(folder, corpus.folder.rstrip("/")) if folder.exists() else None
-    wanted = [corpus.name.lower().replace("-", "_") + end for end in ("", *ARCHIVE_SUFFIXES)]
+    if collection.folder:
+        folder = user.user_file(collection.folder)
+        return Copy(folder, collection.folder.rstrip("/")) if folder.exists() else None
+    wanted = [collection.name.lower().replace("-", "_") + end for end in ("", *ARCHIVE_SUFFIXES)]
     entries = sorted(user.raw.iterdir()) if user.raw.is_dir() else []
     present = {entry.name.lower().replace("-", "_"): entry for entry in entries}
     if entry := next((present[each] for each in wanted if each in present), None):
         return Copy(entry, f"data/raw/{entry.name}")
-    if corpus.source and (folder := download_folder(corpus.name)).exists():
-        return Copy(folder, f"downloads/{corpus.name}", downloaded=True)
+    if collection.source and (folder := download_folder(collection.name)).exists():
+        return Copy(folder, f"downloads/{collection.name}", downloaded=True)
     return None
 
 
-def find_audio(user: UserFiles, corpus: Corpus) -> list[AudioFile]:
-    """List a corpus's audio files, sorted by path."""
-    if (found_copy := find_copy(user, corpus)) is None:
-        place = corpus.folder or f"data/raw/{corpus.name}"
-        download = ", or run `dvc repro` to download it" if corpus.source else ""
+def find_audio(user: UserFiles, collection: Collection) -> list[AudioFile]:
+    """List a collection's audio files, sorted by path."""
+    return find_files(user, collection)[0]
+
+
+def find_files(
+    user: UserFiles, collection: Collection, label_suffixes: tuple[str, ...] = ()
+) -> tuple[list[AudioFile], list[AudioFile]]:
+    """List the audio files, and the other files that have one of these suffixes."""
+    if (found_copy := find_copy(user, collection)) is None:
+        place = collection.folder or f"data/raw/{collection.name}"
+        download = ", or run `dvc repro` to download it" if collection.source else ""
         raise EmodscError(
-            f"{corpus.name}: not found. Put its folder, a link or its archive at {place}{download}."
+            f"{collection.name}: not found. "
+            f"Put its folder, a link or its archive at {place}{download}."
         )
     copy, shown, _ = found_copy
     if not copy.exists():
         raise EmodscError(
-            f"{corpus.name}: {shown} is a link to {copy.readlink()}, which does not exist. "
+            f"{collection.name}: {shown} is a link to {copy.readlink()}, which does not exist. "
             "Mend the link."
         )
-    found = list(walk(unpacked(copy) if copy.is_file() else copy, shown))
-    if not found and copy.is_dir():
+    suffixes = AUDIO_SUFFIXES + label_suffixes
+    found = list(walk(unpacked(copy) if copy.is_file() else copy, shown, suffixes))
+    if copy.is_dir() and not any(is_audio_name(file.path) for file in found):
         for archive in walk(copy, shown, ARCHIVE_SUFFIXES):
-            found += walk(unpacked(Path(archive.location)), archive.path)
-    if not found:
+            found += walk(unpacked(Path(archive.location)), archive.path, suffixes)
+    if not (audio := sorted(file for file in found if is_audio_name(file.path))):
+        names = f", with names such as {collection.example}" if collection.example else ""
         raise EmodscError(
-            f"{corpus.name}: {shown} holds no audio files. Put the corpus there, "
-            f"with names such as {corpus.example}."
+            f"{collection.name}: {shown} holds no audio files. Put them there{names}."
         )
-    return sorted(found)
+    return audio, sorted(set(found).difference(audio))
 
 
 def walk(

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Login, Route, Source, github_lfs
+from emodsc.corpora.download.source import Login, Route, Source, github_lfs
 
 _NAME = re.compile(
     r"(?P<speaker>(?P<gender>female|male)[12])_(?P<emotion>angry|anxious|apologetic|assertive"

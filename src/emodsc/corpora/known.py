@@ -6,7 +6,7 @@ from emodsc.core.errors import EmodscError, suggest
 from emodsc.corpora.asvp_esd import ASVP_ESD
 from emodsc.corpora.base import ClipLabel
 from emodsc.corpora.crema_d import CREMA_D
-from emodsc.corpora.echothief import ECHOTHIEF
+from emodsc.corpora.download.source import ECHOTHIEF, Collection
 from emodsc.corpora.emodb import EMODB
 from emodsc.corpora.emovo import EMOVO
 from emodsc.corpora.esd import ESD
@@ -34,7 +34,9 @@ CORPORA = {
         SYNTHETIC,
     )
 }
-DOWNLOADS = {name: each for name, each in CORPORA.items() if each.source} | {"echothief": ECHOTHIEF}
+DOWNLOADS: dict[str, Collection] = {
+    each.name: each for each in (*CORPORA.values(), ECHOTHIEF) if each.source
+}
 
 
 def parse_clip(corpus: str, relative_path: str | PathLike[str]) -> ClipLabel:

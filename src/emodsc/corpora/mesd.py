@@ -8,7 +8,7 @@ import unicodedata
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Route, Source
+from emodsc.corpora.download.source import Route, Source
 
 _NAME = re.compile(r"(anger|disgust|fear|happiness|neutral|sadness)_([fmc])_([ab])_(.+)")
 _PROCESSED = re.compile(r"(?:^|_)l[12](?:_|$)")

@@ -1,16 +1,15 @@
 """Matching the rows of a user's table to the files in a folder."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from emodsc.corpora import unread_columns
-from emodsc.corpora.base import as_windows_text
-from emodsc.corpora.options import OwnOptions
-from emodsc.corpora.pattern import is_audio_name, without_suffix
-from emodsc.corpora.tables import Row, read_table
+from emodsc.core.errors import EmodscError
+from emodsc.corpora.base import CorpusFiles, as_windows_text, is_audio_name, without_suffix
+from emodsc.corpora.tables import Row, plain_heading, read_table
 
 _HEADINGS = {
     "path": ("path", "file", "file_name", "file_path", "audio", "audio_path", "wav", "clip"),
@@ -22,6 +21,31 @@ _HEADINGS = {
 }
 _Parts = tuple[str, ...]
 
+# Columns that change what a row means, and that nothing reads yet.
+# Headings are matched in lower case, without spaces or punctuation.
+_OF = "(audio|call|chunk|clip|event|file|region|seg|segment|speech|turn|utt|utterance|window)?"
+_UNIT = (
+    r"(at|in|of|pos|position|idx|index|point|offset|time|timestamp|timecode|ts|tc|t|hh?|mm?|ss?|ms"
+    r"|msecs?|millis|milliseconds?|secs?|seconds?|mins?|minutes?|frames?|samples?|us|ns|fff?)"
+)
+_BEFORE = "(time|timestamp|t|frame|sample|offset|ms|sec)"
+_EDGE = "(start|starts|beg|begin|beginning|onset|offset|end|ends|stop|finish|from|to|until)"
+_RATER = "(rater|annotator|labell?er|judge|listener|evaluator|coder|worker)"
+_MEANINGS = {
+    "a part of the file, but each row is taken for a whole file. Cut the audio into clips": (
+        rf"{_OF}{_BEFORE}?{_OF}{_EDGE}{_OF}{_UNIT}{{0,5}}|[tx](min|max)|t[01]|(in|out)point"
+        rf"|{_OF}(time|timestamp|timecode|timerange|timespan|interval|span){_UNIT}{{0,5}}"
+    ),
+    "one channel, but a file's channels are mixed. Save each channel as a file": (
+        rf"({_OF}|speaker|stereo)(channel|chan|chnl|ch)(id|idx|index|no|nr|num|number|name|lr)?"
+    ),
+    "raters, but each file gets one label. Give one row and one label for each file": (
+        rf"(label|emotion)?{_RATER}(id|name|no|nr|number|code|\d+|[a-c])?(label|emotion)?"
+    ),
+}
+_UNREAD = re.compile("|".join(_MEANINGS.values()))
+_BLANK_OR_DATE = re.compile(r"$|20\d\d[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]20\d\d")
+
 
 class Matched(NamedTuple):
     found: dict[str, list[Row]]
@@ -31,18 +55,20 @@ class Matched(NamedTuple):
     faults: list[str]
 
 
-def match_rows(corpus: str, table: Path, options: OwnOptions, files: Sequence[str]) -> Matched:
-    chosen: dict[str, tuple[str, ...]] = {key: (to,) for key, to in options.columns.items()}
-    index = _FileIndex(files)
+def match_rows(
+    files: CorpusFiles, table: Path, columns: Iterable[tuple[str, str]], ignore: Sequence[str]
+) -> Matched:
+    chosen: dict[str, tuple[str, ...]] = {key: (to,) for key, to in columns}
+    index = _FileIndex([file.relative for file in files.recordings])
     rows = read_table(
         table,
         _HEADINGS | chosen,
         [list(dict.fromkeys(["path", "label", *chosen]))],
         names_clip=lambda cell: is_audio_name(cell) or bool(index.find(cell)),
-        watch=unread_columns.HEADINGS,
-        ignore=options.ignore_columns,
+        watch=_UNREAD,
+        ignore=ignore,
     )
-    unread_columns.refuse_unread(table, rows, corpus)
+    _refuse_unread(table, rows, files.corpus)
     matched = Matched(defaultdict(list), defaultdict(list), [])
     for row in rows:
         match index.find(path := row.cells.pop("path")):
@@ -84,3 +110,24 @@ class _FileIndex:
 
 def _parts(path: str) -> _Parts:
     return PurePosixPath(unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()).parts
+
+
+def _refuse_unread(table: Path, rows: Sequence[Row], corpus: str) -> None:
+    """An empty column says nothing, and a date says when a recording was made, not where in it."""
+    found = dict.fromkeys(
+        heading
+        for row in rows
+        for heading, cell in row.watched.items()
+        if not _BLANK_OR_DATE.match(cell)
+    )
+    faults = [
+        f"{' and '.join(own)}: this names {meaning}."
+        for meaning, pattern in _MEANINGS.items()
+        if (own := [f"`{each}`" for each in found if re.fullmatch(pattern, plain_heading(each))])
+    ]
+    if faults:
+        names = ", ".join(f'"{each}"' for each in found)
+        otherwise = f"If they mean nothing here, set `corpora.{corpus}.ignore_columns: [{names}]`."
+        raise EmodscError(
+            "\n".join([f"{table} has columns that cannot be used.", *faults, otherwise])
+        )

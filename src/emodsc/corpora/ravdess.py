@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import zenodo
+from emodsc.corpora.download.source import zenodo
 
 _NAME = re.compile(
     r"(?P<modality>0[1-3])-(?P<channel>0[12])-0(?P<emotion>[1-8])(?:-0[12]){3}-(?P<actor>\d\d)"

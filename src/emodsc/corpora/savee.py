@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import EMOTIONS, ClipLabel, Corpus
-from emodsc.corpora.source import Login, Route, Source
+from emodsc.corpora.download.source import Login, Route, Source
 
 _LABELS = dict(zip(("a", "d", "f", "h", "n", "sa", "su"), EMOTIONS, strict=True))
 _NAME = re.compile(rf"(dc|je|jk|kl)_({'|'.join(_LABELS)})(\d\d)")

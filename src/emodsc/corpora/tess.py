@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from emodsc.corpora.base import ClipLabel, Corpus
-from emodsc.corpora.source import Route, Source
+from emodsc.corpora.download.source import Route, Source
 
 _BOREALIS, _DOI = "https://borealisdata.ca", "doi:10.5683/SP2/E8H2MF"
 # One of OAF's files begins `OA_`.

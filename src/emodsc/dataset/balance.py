@@ -8,8 +8,8 @@ import polars as pl
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.hashing import rank
+from emodsc.corpora.base import is_audio_name
 from emodsc.corpora.known import CORPORA, parse_clip
-from emodsc.corpora.pattern import is_audio_name
 from emodsc.corpora.tables import Row, read_table
 from emodsc.dataset.folds import Mask
 

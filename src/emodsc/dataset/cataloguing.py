@@ -10,10 +10,8 @@ from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner, in_batches
-from emodsc.corpora.base import UNRECOGNISED, ClipLabel, Corpus
-from emodsc.corpora.find import AudioFile, find_audio
-from emodsc.corpora.own import OwnCorpus
-from emodsc.corpora.speaker_names import require_same_spellings
+from emodsc.corpora.base import UNRECOGNISED, Corpus, Listed
+from emodsc.corpora.clips import list_clips, require_same_spellings
 from emodsc.dataset.catalog import exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.inspect import Measures, inspect_files
@@ -22,7 +20,7 @@ from emodsc.dataset.near_duplicates import candidate_pairs, compare_files, group
 
 log = logging.getLogger(__name__)
 
-_Listing = list[tuple[AudioFile, ClipLabel]]
+_Listing = list[Listed]
 _NAMED = 10
 _LABEL_FIELDS = ("name", "speaker", "gender", "language", "source_label", "emotion", "given_split")
 _SCHEMA = pl.Schema(
@@ -54,24 +52,21 @@ def make_catalog(
     catalog = pl.concat([unique, rows.drop_nulls("excluded")]).sort("clip_id")
     for corpus in corpora:
         log.info("%s", _summary(corpus, catalog.filter(corpus=corpus.name)))
-        if isinstance(corpus, OwnCorpus):
+        if corpus.recipe:
             _name_left_out(catalog.filter(corpus=corpus.name).drop_nulls("excluded"))
     return catalog
 
 
 def _list(user: UserFiles, corpus: Corpus) -> _Listing:
-    files = find_audio(user, corpus)
-    labels = corpus.labels(user, [file.relative for file in files])
-    if all(label.excluded for label in labels):
-        reason = labels[0].excluded
+    clips = list_clips(user, corpus)
+    if all(label.excluded for _, label in clips):
+        files, reason = [file for file, _ in clips if file.location], clips[0][1].excluded
         expected = f" Names in this corpus look like {corpus.example}."
         raise EmodscError(
             f"{corpus.name}: none of its {len(files):,} files can be used (first: {files[0].path}, "
             f"{reason}).{expected if reason == UNRECOGNISED else ''}"
         )
-    # A table's row without a file gets its place in the catalog too.
-    files += [AudioFile(str(each.name), str(each.name), "") for each in labels[len(files) :]]
-    return list(zip(files, labels, strict=True))
+    return clips
 
 
 def _takes(measured: Mapping[str, Measures], run: Runner) -> dict[str, str]:

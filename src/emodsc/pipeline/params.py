@@ -19,6 +19,7 @@ from emodsc.core.registry import Registry
 from emodsc.core.settings import Name, explained, require_known
 from emodsc.core.yaml_file import parse_yaml, read_yaml, with_changes
 from emodsc.corpora.base import Corpus
+from emodsc.corpora.download.source import Collection
 from emodsc.corpora.known import CORPORA
 from emodsc.corpora.settings import CorpusSettings
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
@@ -71,7 +72,7 @@ class Params(CorpusSettings):
             names = list(getattr(self, section))
             if len({name.lower() for name in names}) < len(names):
                 raise ValueError(f"{section}: two names differ only in letter case.")
-        corpora = [*CORPORA, *self.own_names()]
+        corpora = [*CORPORA, *self.recipes()]
         for name, dataset in self.datasets.items():
             require_known(f"datasets.{name}.corpora", "corpus", dataset.corpora, corpora)
             with explained(_FILE, "datasets", name, "split", "views"):
@@ -146,6 +147,20 @@ class Params(CorpusSettings):
 
     def corpora_of(self, experiment: Experiment) -> list[Corpus]:
         return list(map(self.corpus, self.datasets[experiment.dataset].corpora))
+
+    def downloads(self) -> dict[str, Collection]:
+        steps = (each for each in self.augmentations.values() if isinstance(each, Transform))
+        return {
+            each.name: each for step in steps for each in step.downloads()
+        } | super().downloads()
+
+    def used_collections(self) -> list[Collection]:
+        """Return the corpora of the data sets, and what the experiments' transforms download."""
+        steps = (step for view in self.used_views() for step in view.steps)
+        names = sorted({each.name for step in steps for each in step.downloads()})
+        return list(
+            map(self.collection, dict.fromkeys([*(c.name for c in self.used_corpora()), *names]))
+        )
 
     def used_corpora(self) -> list[Corpus]:
         names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emodsc.augment.responses import Responses
+from emodsc.augment.base import pinner
 from emodsc.core.errors import Unavailable
 from emodsc.features.base import Feature
 from emodsc.pipeline.params import Params
@@ -13,10 +13,10 @@ VERSION = 1
 
 
 def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
-    responses, recipes, experiments = Responses(workspace), {}, {}
+    pin_step, recipes, experiments = pinner(workspace), {}, {}
     for name, experiment in sorted(params.experiments.items()):
         views = sorted(params.views(experiment), key=lambda view: view.name)
-        stored = {view.stored: tuple(map(responses.filled, view.steps)) for view in views}
+        stored = {view.stored: tuple(map(pin_step, view.steps)) for view in views}
         inputs = []
         for feature in experiment.inputs:
             pinned = _pinned(workspace, params.feature(feature))

@@ -6,17 +6,14 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from emodsc.augment.rir import Rir
 from emodsc.core.code_digest import code_digest
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, file_state, replacing, write_json
 from emodsc.core.hashing import digest
 from emodsc.corpora.base import Corpus
-from emodsc.corpora.download.record import read_record
-from emodsc.corpora.download.state import included, to_fetch, waiting_for
-from emodsc.corpora.echothief import ECHOTHIEF
-from emodsc.corpora.find import find_audio, find_copy
-from emodsc.corpora.own import OwnCorpus
+from emodsc.corpora.download.state import included, read_record, to_fetch, waiting_for
+from emodsc.corpora.find import find_copy, find_files
+from emodsc.corpora.settings import CREDITS
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.dataset.catalog import read_catalog, write_catalog
 from emodsc.pipeline.adopt import adopt_runs, adopt_shards
@@ -34,13 +31,11 @@ def write_sources(
     adopt_shards(workspace)
     for name in params.experiments:
         adopt_runs(workspace, name)
-    asked, steps = params.used_corpora(), [s for view in params.used_views() for s in view.steps]
-    reverberates = any(isinstance(step, Rir) and step.folder == ECHOTHIEF.name for step in steps)
-    if missing := to_fetch(workspace, asked + [params.corpus(ECHOTHIEF.name)] * reverberates):
+    if missing := to_fetch(workspace, params.used_collections()):
         _require_corpora(workspace, params)
-        download([corpus.name for corpus in missing])
+        download([each.name for each in missing])
     _require_corpora(workspace, params)
-    _gather(workspace, asked)
+    _gather(workspace, params.used_corpora())
     stages = [(kind, "") for kind in ("catalog", "card", "dataset", "plan", "report", "features")]
     stages += product(("tune", "train", "evaluate"), params.experiments)
     for stage in stages:
@@ -111,8 +106,8 @@ def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dic
 
 def tables_of(params: Params, kind: str) -> list[str]:
     """Return the user's tables that a stage reads."""
-    tables = {
-        "catalog": [c.options.table for c in params.used_corpora() if isinstance(c, OwnCorpus)],
+    tables: dict[str, list[str | None]] = {
+        "catalog": [t for c in params.used_corpora() if c.recipe for t in c.recipe.tables()],
         "dataset": [each.balance.clips for each in params.datasets.values()],
     }
     return sorted(set(filter(None, tables.get(kind, ()))))
@@ -124,6 +119,10 @@ def _require_corpora(workspace: Workspace, params: Params) -> None:
         if all(steps.values()):
             heading = f"The data set {name} has no corpus at hand. Remove it, or get one:"
             raise EmodscError("\n".join([heading, *(f"{c}: {step}" for c, step in steps.items())]))
+    corpora = {corpus.name for corpus in params.used_corpora()}
+    for each in params.used_collections():
+        if each.name not in corpora and (step := waiting_for(workspace, each)):
+            raise EmodscError(f"An augmentation needs {each.name}. {step}")
 
 
 def _gather(workspace: Workspace, asked: list[Corpus]) -> None:
@@ -144,23 +143,24 @@ def _gather(workspace: Workspace, asked: list[Corpus]) -> None:
 
 def _labelling_digest(corpus: Corpus) -> str:
     """Hash how a corpus labels its files, and not how it is cited or fetched."""
-    parse = partial(corpus.parse)
-    kind: type = type(corpus)
-    code = code_digest(kind, parse.func)
-    return digest(code, parse.keywords, corpus.languages, corpus.family, corpus.absent_speakers)
+    parsers = [partial(corpus.parse)] if corpus.parse else []
+    recipes: list[type] = [type(corpus.recipe)] if corpus.recipe else []
+    code = code_digest(Corpus, *recipes, *(each.func for each in parsers))
+    keywords = [each.keywords for each in parsers]
+    return digest(code, keywords, corpus.languages, corpus.family, corpus.absent_speakers)
 
 
 def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
-    files = find_audio(workspace, corpus)
+    recipe = corpus.recipe
+    files, label_files = find_files(workspace, corpus, recipe.label_suffixes if recipe else ())
     copy = find_copy(workspace, corpus)
     if copy and copy.downloaded and len(files) < len(read_record(corpus.name)):
         raise EmodscError(
             f"{corpus.name}: files have gone from its download. "
             f"Delete {copy.location}, and it will be downloaded again."
         )
-    options: list[Any] = []
-    if isinstance(corpus, OwnCorpus):
-        table = corpus.options.table
-        given = corpus.options.model_dump(exclude={"licence", "citation", "shareable"})
-        options += [given, table and file_digest(workspace.user_file(table))]
-    return digest(options, [(file.path, file_state(file.location)) for file in files])
+    states = [(file.path, file_state(file.location)) for file in files + label_files]
+    if not recipe:
+        return digest(states)
+    tables = [file_digest(workspace.user_file(table)) for table in recipe.tables()]
+    return digest(states, tables, recipe.model_dump(mode="json", exclude=set(CREDITS)))

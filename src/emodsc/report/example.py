@@ -11,7 +11,7 @@ from PIL import Image as Picture
 
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
-from emodsc.augment.responses import Responses
+from emodsc.augment.base import pinner
 from emodsc.core.hashing import rank
 from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import usable
@@ -37,9 +37,9 @@ def example_views(
     rows = usable(catalog).filter(corpus=corpus.name)
     row = rows.sort((pl.col("trimmed_duration") - _TYPICAL_S).abs(), "clip_id").head(1)
     views = Views.read(locate_clips(workspace, params, row)[0], params.trim)
-    responses, shown = Responses(workspace), []
+    pin_step, shown = pinner(workspace), []
     for view in sorted(params.used_views(), key=lambda view: (view.name != ORIGINAL, view.name)):
-        steps = tuple(map(responses.filled, view.steps))
+        steps = tuple(map(pin_step, view.steps))
         signal, _ = views.get(_IMAGE.sample_rate, view.stored, steps)
         picture = _IMAGE.compute(signal)
         if view.mask:

@@ -1,1 +1,1 @@
-"""Fetching corpora from their owners into the store."""
+"""Fetching corpora and other audio into the store. None of this code is in a cache key."""

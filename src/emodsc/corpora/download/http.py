@@ -14,7 +14,7 @@ import httpx
 
 from emodsc.core.errors import EmodscError
 from emodsc.corpora.archives import MAX_UNPACKED_BYTES
-from emodsc.corpora.source import Login
+from emodsc.corpora.download.source import Login
 
 log = logging.getLogger(__name__)
 

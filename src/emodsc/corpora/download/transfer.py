@@ -7,33 +7,52 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest
 from emodsc.core.hashing import digest
 from emodsc.core.progress import Progress
 from emodsc.corpora.archives import unpack
-from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
+from emodsc.corpora.base import AUDIO_SUFFIXES
 from emodsc.corpora.download import http
-from emodsc.corpora.download.dataverse import DataFile, listed_files
-from emodsc.corpora.source import Batch, Route
+from emodsc.corpora.download.source import Batch, Collection, Route
 
 Part = Callable[[], None]
 _CHECKSUM_TRIES = 2
 _FILES_A_PART = 100
 
 
-class Transfer:
-    """Once all its parts have run, `files` holds the corpus. Until then, `work` keeps the gains."""
+class _DataFile(BaseModel):
+    name: str = Field(validation_alias="label", pattern=r"^[^/\\:\x00]+$")
+    id: int = Field(validation_alias=AliasPath("dataFile", "id"))
+    md5: str = Field(validation_alias=AliasPath("dataFile", "md5"))
 
-    def __init__(self, corpus: Corpus, route: Route, session: httpx.Client, work: Path) -> None:
-        assert corpus.source is not None
-        self._source, self._route, self._session, self._work = corpus.source, route, session, work
-        self._progress = Progress(corpus.name, corpus.source.megabytes * 10**6)
+
+class _DataSet(BaseModel):
+    """Dataverse's list of files."""
+
+    files: list[_DataFile] = Field(validation_alias=AliasPath("data", "latestVersion", "files"))
+
+
+class Transfer:
+    """Once all its parts have run, `files` is whole. Until then, `work` keeps the gains."""
+
+    def __init__(
+        self, collection: Collection, route: Route, session: httpx.Client, work: Path
+    ) -> None:
+        assert collection.source is not None
+        self._source, self._route, self._session, self._work = (
+            collection.source,
+            route,
+            session,
+            work,
+        )
+        self._progress = Progress(collection.name, collection.source.megabytes * 10**6)
         self._archive = work / f"{digest(route.url)}.archive"
         # Single files serve the next route and the next run too, so no archive may replace them.
         self.files = work / (
-            "files" if corpus.source.batches or route.dataverse_doi else "unpacked"
+            "files" if collection.source.batches or route.dataverse_doi else "unpacked"
         )
 
     def parts(self) -> list[Part]:
@@ -69,13 +88,16 @@ class Transfer:
 
         self._fetch_checked(urls, fault)
 
-    def _list_dataverse(self, doi: str) -> list[DataFile]:
+    def _list_dataverse(self, doi: str) -> list[_DataFile]:
         listing = self._work / "listing.json"
         self._fetch(f"{self._route.url}/api/datasets/:persistentId/?persistentId={doi}", listing)
-        files = listed_files(listing.read_bytes())
+        try:
+            files = _DataSet.model_validate_json(listing.read_bytes()).files
+        except ValidationError:
+            raise http.DownloadFailed("its list of files lacks plain names, ids or MD5s.") from None
         return [file for file in files if file.name.lower().endswith(AUDIO_SUFFIXES)]
 
-    def _fetch_listed(self, files: list[DataFile]) -> None:
+    def _fetch_listed(self, files: list[_DataFile]) -> None:
         for file in files:
             path, url = self.files / file.name, f"{self._route.url}/api/access/datafile/{file.id}"
             self._fetch_checked(

@@ -1,4 +1,4 @@
-"""Downloading one corpus. It appears in the store only once it is whole and checked."""
+"""Downloading one collection. It appears in the store only once it is whole and checked."""
 
 import logging
 import shutil
@@ -10,30 +10,32 @@ from filelock import FileLock
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import naming_a_full_disk
 from emodsc.core.folders import download_folder
-from emodsc.corpora.base import Corpus
 from emodsc.corpora.download import http
-from emodsc.corpora.download.record import (
+from emodsc.corpora.download.source import Collection, Route
+from emodsc.corpora.download.state import (
     Hashes,
     hash_files,
+    login_advice,
     read_record,
     record_path,
+    refusal_mark,
     write_record,
 )
-from emodsc.corpora.download.state import login_advice, refusal_mark
 from emodsc.corpora.download.transfer import Part, Transfer
-from emodsc.corpora.source import Route
 
 log = logging.getLogger(__name__)
 
 _UNPACKED_PER_BYTE = 3
 
 
-def announce(corpora: Sequence[Corpus]) -> None:
+def announce(collections: Sequence[Collection]) -> None:
     """Say what will be fetched, and refuse if the disk has no room for it."""
-    sources = {corpus.name: corpus.source for corpus in corpora if corpus.source}
+    sources = {
+        collection.name: collection.source for collection in collections if collection.source
+    }
     if not sources:
         return
-    folder = download_folder(corpora[0].name).parent
+    folder = download_folder(collections[0].name).parent
     folder.mkdir(parents=True, exist_ok=True)
     for name, source in sources.items():
         host = _host(source.routes[0])
@@ -50,66 +52,70 @@ def announce(corpora: Sequence[Corpus]) -> None:
     log.info("%s", room)
 
 
-def download_corpus(corpus: Corpus, run_parts: Callable[[list[Part]], None]) -> None:
+def download_collection(collection: Collection, run_parts: Callable[[list[Part]], None]) -> None:
     """Fetch the corpus by the first of its routes that gives all of it.
 
     `run_parts` may run the parts at once. It starts no more after one fails, and raises its error.
     """
-    assert corpus.source is not None
-    folder = download_folder(corpus.name)
+    assert collection.source is not None
+    folder = download_folder(collection.name)
     work = folder.with_suffix(".partial")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if folder.exists():
             return
         failures: dict[Route, http.DownloadFailed] = {}
-        for route in corpus.source.routes:
+        for route in collection.source.routes:
             if failures:
                 last = _causes(failures)[-1]
-                log.warning("%s: %s Trying the next route, at %s.", corpus.name, last, _host(route))
+                log.warning(
+                    "%s: %s Trying the next route, at %s.", collection.name, last, _host(route)
+                )
             with http.client(route.login) as session, naming_a_full_disk(folder.parent):
-                transfer = Transfer(corpus, route, session, work)
+                transfer = Transfer(collection, route, session, work)
                 try:
                     run_parts(transfer.parts())
-                    _keep(corpus, transfer)
+                    _keep(collection, transfer)
                 except http.DownloadFailed as error:
                     failures[route] = error
                 else:
                     shutil.rmtree(work)
                     return
-        _give_up(corpus, failures)
+        _give_up(collection, failures)
 
 
-def _keep(corpus: Corpus, transfer: Transfer) -> None:
+def _keep(collection: Collection, transfer: Transfer) -> None:
     hashes = hash_files(transfer.files) if transfer.files.exists() else {}
-    if fault := _content_fault(corpus, hashes):
+    if fault := _content_fault(collection, hashes):
         transfer.discard()
         raise http.DownloadFailed(fault)
-    write_record(corpus.name, hashes)
-    transfer.files.replace(download_folder(corpus.name))
-    refusal_mark(corpus).unlink(missing_ok=True)
-    log.info("%s: %s files downloaded and checked", corpus.name, f"{corpus.count(hashes):,}")
+    write_record(collection.name, hashes)
+    transfer.files.replace(download_folder(collection.name))
+    refusal_mark(collection).unlink(missing_ok=True)
+    log.info(
+        "%s: %s files downloaded and checked", collection.name, f"{collection.count(hashes):,}"
+    )
 
 
-def _content_fault(corpus: Corpus, hashes: Hashes) -> str | None:
-    assert corpus.source is not None
-    if (count := corpus.count(hashes)) < corpus.files:
-        return f"it holds {count:,} of the {corpus.files:,} files."
-    if corpus.source.md5 or corpus.source.batches:
+def _content_fault(collection: Collection, hashes: Hashes) -> str | None:
+    assert collection.source is not None
+    if (count := collection.count(hashes)) < collection.files:
+        return f"it holds {count:,} of the {collection.files:,} files."
+    if collection.source.md5 or collection.source.batches:
         return None
     # Routes differ in their folders and in the extras that they hold.
-    first = {sha for path, sha in read_record(corpus.name).items() if corpus.count([path])}
+    first = {sha for path, sha in read_record(collection.name).items() if collection.count([path])}
     if lost := first - set(hashes.values()):
         return (
             f"{len(lost):,} files differ from those of the first download. "
-            f"To accept the change, delete {record_path(corpus.name)}."
+            f"To accept the change, delete {record_path(collection.name)}."
         )
     return None
 
 
-def _give_up(corpus: Corpus, failures: dict[Route, http.DownloadFailed]) -> None:
+def _give_up(collection: Collection, failures: dict[Route, http.DownloadFailed]) -> None:
     """Raise each route's cause, unless the run may go on while the corpus waits for a login."""
-    report = "\n".join([f"{corpus.name}: the download failed.", *_causes(failures)])
+    report = "\n".join([f"{collection.name}: the download failed.", *_causes(failures)])
     errors = [(route.login, error) for route, error in failures.items() if route.login]
     if any(
         login.optional and isinstance(error, http.Refused | http.WebPage)
@@ -117,12 +123,12 @@ def _give_up(corpus: Corpus, failures: dict[Route, http.DownloadFailed]) -> None
         if not http.authorisation(login)
     ):
         log.warning("%s", report)
-        refusal_mark(corpus).touch()
+        refusal_mark(collection).touch()
         return
     refused = any(isinstance(error, http.Refused) for _, error in errors)
     raise EmodscError(
-        f"{report}\n{login_advice(corpus) if refused else 'Run again to go on.'} "
-        f"Or set `corpora.{corpus.name}.mirror`, or put a copy at data/raw/{corpus.name}."
+        f"{report}\n{login_advice(collection) if refused else 'Run again to go on.'} "
+        f"Or set `corpora.{collection.name}.mirror`, or put a copy at data/raw/{collection.name}."
     )
 
 

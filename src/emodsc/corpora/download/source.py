@@ -1,6 +1,6 @@
-"""Where a corpus can be downloaded."""
+"""What can be downloaded, and from where."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
@@ -51,6 +51,27 @@ class Source:
         return next((route.login for route in self.routes if route.login), None)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """Audio files under one name: the user's copy in data/raw, or else a download."""
+
+    name: str
+    files: int = 0
+    """How many a whole copy has, if that is known."""
+    licence: str = "not stated"
+    citation: str = ""
+    homepage: str = ""
+    source: Source | None = None
+    folder: str | None = None
+    """Where it is, if not under data/raw."""
+    example: str = ""
+    """A file's name, for messages."""
+
+    def count(self, files: Iterable[str]) -> int:
+        """Return how many files these are, if some of them come twice at other depths."""
+        return len({tuple(file.split("/")[-2:]) for file in files})
+
+
 def zenodo(record: int, file: str, megabytes: int, md5: str | None = None) -> Source:
     routes = (
         Route(f"https://zenodo.org/records/{record}/files/{file}?download=1"),
@@ -68,3 +89,21 @@ def drive(file_id: str, megabytes: int, terms: str) -> Source:
 def github_lfs(repository: str, commit: str, path: str) -> str:
     """Return the address of Git LFS content. GitHub's raw address gives only a pointer to it."""
     return f"https://media.githubusercontent.com/media/{repository}/{commit}/{quote(path)}"
+
+
+_ECHOTHIEF = "www.echothief.com/wp-content/uploads/{}/EchoThiefImpulseResponseLibrary.zip"
+# Impulse responses of North American spaces.
+ECHOTHIEF = Collection(
+    name="echothief",
+    files=115,
+    licence="free to convolve with, not to pass on",
+    citation="EchoThief Impulse Response Library",
+    homepage="https://www.echothief.com/",
+    source=Source(
+        (
+            Route(f"https://{_ECHOTHIEF.format('2024/07')}"),
+            Route(f"http://{_ECHOTHIEF.format('2016/06')}"),
+        ),
+        megabytes=50,
+    ),
+)
