@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from types import SimpleNamespace
 
 import polars as pl
 from timed import row
@@ -19,9 +18,8 @@ from emodsc.corpora.base import EMOTIONS
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
+from emodsc.inference.rows import Rows
 from emodsc.report.composition import composition
-from emodsc.store.index import Index
-from emodsc.training.rows import Rows
 
 CLIPS_EACH = 100
 
@@ -56,8 +54,8 @@ def card_with_audit(file, catalog):
 
 
 def training_rows(file, catalog):
-    index = Index([], {"original": {"stored": "original", "mask": None}}, "main")
-    rows = Rows(SimpleNamespace(root=None), Dataset.read(file), index, ["train", "validation"])
+    views = {"original": {"stored": "original", "mask": None}}
+    rows = Rows(Dataset.read(file), views, lambda wanted: [], ["train", "validation"])
     for fold in range(catalog["speaker"].n_unique()):
         rows.table(fold, "train")
 

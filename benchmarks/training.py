@@ -12,12 +12,12 @@ import numpy as np
 import plain_networks
 import torch
 
-from emodsc.inference.batches import Examples, loaded
+from emodsc.inference.batches import Examples, Series, Table, loaded
 from emodsc.inference.device import choose_device
-from emodsc.inference.inputs import Series, Table
 from emodsc.store.shard import Shard, read_shard, write_shard
-from emodsc.training.experiment import Experiment
+from emodsc.tasks.classes import Classes
 from emodsc.training.loop import Trainer
+from emodsc.training.settings import Experiment
 
 STEPS, CLASSES = 4, 8
 
@@ -45,8 +45,8 @@ def compare(name, plain, device, folder):
     inputs = inputs_for(name, size * STEPS, folder)
     examples = Examples(inputs, np.arange(size * STEPS), torch.arange(size * STEPS) % CLASSES)
     network = experiment.model.build([each.shape for each in inputs], CLASSES)
-    trainer = Trainer(network, experiment.train, device, None)
-    plan, labels = examples.plan(size), examples.labels[:size].to(device)
+    trainer = Trainer(network, experiment.train, device, Classes(tuple("abcdefgh")))
+    plan, labels = examples.plan(size), examples.targets[:size].to(device)
     ready = [each.contiguous().to(device) for each in examples.take(plan[0])]
     weights = plain.to(device).parameters()
     optimiser = (

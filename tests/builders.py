@@ -12,12 +12,12 @@ from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.settings import DatasetSettings
-from emodsc.evaluation.evaluate import evaluate_experiment
+from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.features import build_features
 from emodsc.pipeline.params import check_params
 from emodsc.pipeline.plan import make_plan
+from emodsc.pipeline.training import train_experiment
 from emodsc.pipeline.workspace import Workspace
-from emodsc.training.train import train_experiment
 
 
 def voice(seed=0, seconds=0.5, rate=16_000):

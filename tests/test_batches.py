@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc.augment.specaugment import SpecAugment
-from emodsc.inference.batches import Examples, loaded
-from emodsc.inference.inputs import Series, Table
+from emodsc.inference.batches import Examples, Series, Table, loaded
 from emodsc.models.layers.standardise import Standardise
 
 CPU = torch.device("cpu")
@@ -27,13 +26,14 @@ def examples(lengths):
 def test_each_example_is_in_one_batch_of_bounded_size(lengths, size):
     plan = examples(lengths).plan(size, np.random.default_rng(0))
     assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
-    assert max(map(len, plan)) <= size
+    assert max(map(len, plan)) <= 1.25 * size
 
 
 def test_a_few_last_examples_join_the_batch_before():
     for count, sizes in ((65, [32, 33]), (72, [32, 32, 8]), (3, [3])):
-        fixed = Examples([series([4] * count, 4)], np.arange(count), torch.zeros(count))
-        assert list(map(len, fixed.plan(32, np.random.default_rng(0)))) == sizes
+        for frames in (4, None):
+            rows = Examples([series([4] * count, frames)], np.arange(count), torch.zeros(count))
+            assert sorted(map(len, rows.plan(32, np.random.default_rng(0)))) == sorted(sizes)
 
 
 def test_bucketing_saves_padding_and_a_long_clip_goes_alone():

@@ -216,6 +216,6 @@ def test_the_hashes_never_change_since_no_key_covers_their_code():
 
 
 def test_a_root_that_has_moved_is_an_error_and_not_an_empty_digest():
-    for root in ("emodsc.training.train:gone", "emodsc.gone:train_experiment"):
+    for root in ("emodsc.training.fit:gone", "emodsc.gone:train_experiment"):
         with pytest.raises(LookupError):
             code_digest(root)

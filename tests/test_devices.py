@@ -12,15 +12,15 @@ from torch.nn.utils.rnn import pack_sequence
 
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
-from emodsc.inference.batches import Examples
+from emodsc.inference.batches import Examples, Table
 from emodsc.inference.device import choose_device, repeatable
-from emodsc.inference.inputs import Table
 from emodsc.models.parallel.vision import AveragePool
-from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.loop import Trainer
+from emodsc.tasks.classes import Classes
+from emodsc.training.loop import Checkpoint, Trainer
 from emodsc.training.settings import Training
 
 CPU = torch.device("cpu")
+TASK = Classes(tuple("ab"))
 NO_KERNEL = RuntimeError("CUDA error: no kernel image is available for execution on the device\n..")
 OLD_DRIVER = RuntimeError("The NVIDIA driver on your system is too old. Please update it.")
 CPU_BUILD = AssertionError("Torch not compiled with CUDA enabled")
@@ -88,7 +88,7 @@ def test_recurrent_layers_compute_in_float32_under_bfloat16(kind):
     layer, steps = kind(4, 3), torch.randn(9, 1, 4).bfloat16()
     expected, state = layer(steps.float())
     continued = layer(steps.float(), state)[0]
-    Trainer(nn.Sequential(layer), Training(precision="bfloat16"), CPU, None)
+    Trainer(nn.Sequential(layer), Training(precision="bfloat16"), CPU, TASK)
     with torch.autocast("cpu", torch.bfloat16):
         assert torch.equal(layer(steps)[0], expected)
         assert torch.equal(layer(steps, hx=state)[0], continued)
@@ -99,8 +99,8 @@ def test_a_run_is_not_resumed_in_another_precision(tmp_path):
     rows = Examples([Table(torch.randn(4, 1))], np.arange(4), torch.tensor([0, 1, 0, 1]))
     trained = []
     for precision in ("bfloat16", "bfloat16", "float32"):
-        trainer = Trainer(nn.Linear(1, 2), Training(epochs=1, precision=precision), CPU, None)
-        trainer.fit(rows, rows, 0, Checkpoint(tmp_path, "run"), trained.append)
+        trainer = Trainer(nn.Linear(1, 2), Training(epochs=1, precision=precision), CPU, TASK)
+        trainer.fit(rows, rows, 0, Checkpoint(tmp_path / "run"), trained.append)
     assert len(trained) == 2
 
 

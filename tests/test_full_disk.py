@@ -15,7 +15,7 @@ from emodsc import EmodscError
 from emodsc.audio.write import write_audio
 from emodsc.core.files import replacing
 from emodsc.core.parquet import write_frame
-from emodsc.training.checkpoint import Checkpoint
+from emodsc.training.loop import Checkpoint
 
 VALUES = np.random.default_rng(0).random(1_000_000, np.float32)
 FRAME = pl.DataFrame({"values": VALUES})
@@ -31,7 +31,7 @@ def replaced(write):
 
 
 WRITERS = {
-    "torch": lambda folder: Checkpoint(folder, "run").save({"values": torch.tensor(VALUES)}),
+    "torch": lambda folder: Checkpoint(folder / "run.pt").save({"values": torch.tensor(VALUES)}),
     "polars": lambda folder: write_frame(folder / "table", FRAME, 1),
     "pyarrow": replaced(lambda path: pq.write_table(FRAME.to_arrow(), path)),
     "safetensors": replaced(lambda path: safetensors.numpy.save_file({"values": VALUES}, path)),

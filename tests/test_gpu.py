@@ -10,15 +10,16 @@ from test_networks import TRAINED, batch_for, build, small
 
 from emodsc import load_model
 from emodsc.corpora.voices import generate
-from emodsc.inference.batches import Examples
+from emodsc.inference.batches import Examples, Series, Table
 from emodsc.inference.device import choose_device
-from emodsc.inference.inputs import Series, Table
+from emodsc.inference.predict import predict
 from emodsc.models.layers.frames import Frames
-from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.loop import Trainer, predict
+from emodsc.tasks.classes import Classes
+from emodsc.training.loop import Trainer
 from emodsc.training.settings import Training
 
 CPU, GPU = torch.device("cpu"), choose_device("auto")
+TASK = Classes(tuple("abc"))
 pytestmark = pytest.mark.skipif(GPU == CPU, reason="torch can use no NVIDIA GPU here")
 
 
@@ -41,8 +42,8 @@ def test_training_twice_gives_the_same_weights(name, precision, tmp_path):
     settings = Training(epochs=2, batch_size=3, learning_rate=1e-4, precision=precision)
     rows, found = rows_for(name, GPU), []
     for attempt in ("first", "second"):
-        trainer = Trainer(build(name, 3, small(name)), settings, GPU, None)
-        found += [trainer.fit(rows, rows, 0, Checkpoint(tmp_path, attempt), lambda epoch: None)]
+        trainer = Trainer(build(name, 3, small(name)), settings, GPU, TASK)
+        found += [trainer.fit(rows, rows, 0, None, lambda epoch: None)]
     assert found[0].history == found[1].history
     torch.testing.assert_close(found[0].weights, found[1].weights, atol=0, rtol=0)
 
@@ -56,7 +57,7 @@ def test_the_gpu_gives_the_cpus_logits(name):
 
 def test_cudnns_lstm_stays_in_float32():
     layer = torch.nn.LSTM(4, 3)
-    Trainer(layer, Training(precision="bfloat16"), GPU, None)
+    Trainer(layer, Training(precision="bfloat16"), GPU, TASK)
     with torch.autocast(GPU.type, torch.bfloat16):
         assert layer(torch.randn(9, 1, 4, device=GPU).bfloat16())[0].dtype == torch.float32
 

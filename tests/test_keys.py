@@ -17,9 +17,8 @@ from emodsc.core import code_modules
 from emodsc.corpora.voices import generate
 from emodsc.pipeline.plan import make_plan
 from emodsc.pipeline.sources import source_of, write_sources
+from emodsc.pipeline.training import train_experiment, tune_experiment
 from emodsc.store.prune import prune
-from emodsc.training.train import train_experiment
-from emodsc.training.tune import tune_experiment
 
 MODELS = ("fused", "transformer", "vgg16")
 TUNE = {"trials": 2, "space": {"batch_size": [32, 64]}}
@@ -105,8 +104,8 @@ def test_modules_may_move(package, stale):
         ("augment/noise.py", {"noisy mel rows", "plan"}),
         ("audio/resample.py", RESAMPLING),
         ("models/parallel/vision.py", {"tune@vgg16", "train@vgg16", "evaluate@vgg16"}),
-        ("training/temperature.py", {each for each in ALL if "evaluate" not in each}),
-        ("evaluation/calibration.py", {each for each in ALL if "evaluate" in each}),
+        ("training/loop.py", {each for each in ALL if "evaluate" not in each}),
+        ("evaluation/intervals.py", {each for each in ALL if "evaluate" in each}),
         ("corpora/emodb.py", {"catalog", "dataset"}),
         ("dataset/split.py", {"dataset"}),
     ],
@@ -198,8 +197,9 @@ def test_runs_are_reused_when_pulled_and_not_when_stale_or_damaged(
     prepare(workspace, experiment={"augment": []})
     steps, files = train(workspace, monkeypatch)
     shutil.rmtree(store)
+    edit(package, "tasks/classes.py", "zero_division=0", "zero_division=1")
     edit(package, "models/card.py", "Networks averaged", "Networks")
-    edit(package, "training/runs.py", "validation UAR", "UAR")
+    edit(package, "training/fit.py", "%s: kept", "%s: took")
     assert train(workspace, monkeypatch) == ([0, 0], files)
     (workspace.model("one") / "fold0-seed0.safetensors").write_bytes(b"damaged")
     assert train(workspace, monkeypatch) == ([0, steps[1]], files)

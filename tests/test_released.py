@@ -14,10 +14,10 @@ from builders import params_for, run_to_results
 import emodsc
 from emodsc.corpora.voices import generate
 from emodsc.dataset.catalog import read_catalog
-from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.features import chroma
 from emodsc.models.baselines import tdnn as tdnn_network
 from emodsc.pipeline.compare import compare
+from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.params import load_params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.card import write_card

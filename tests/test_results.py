@@ -26,6 +26,7 @@ from emodsc.pipeline.compare import compare
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.card import write_card
 from emodsc.report.results import write_report
+from emodsc.tasks.classes import Classes
 
 LABELS = {"anger": "<b>x</b>", "sadness": "=1+1", "neutral": "neutral"}
 DATA = {"corpora": ["synthetic"], "labels": LABELS, "split": {"test": 0.5}}
@@ -142,7 +143,7 @@ def test_predict_takes_folders_windows_long_files_and_reports_bad_ones(trained, 
     done = CliRunner().invoke(
         app, ["predict", str(trained.model("good")), str(tmp_path / "in"), "--csv"]
     )
-    table = pl.read_csv(done.stdout_bytes.decode(errors="replace").encode())
+    table = pl.read_csv(done.stdout.encode())
     assert done.exit_code == 1
     assert table["start"].to_list() == [*range(0, 33, 3), None]
     assert table["end"][-2] == 33.5
@@ -253,7 +254,7 @@ def test_each_kind_of_layer_exports_to_onnx(tmp_path, name):
     model = MODELS.create({"model": name})
     mel = (128, 128) if name == "cnn_transformer" else (16, 32)
     shapes = [{"spectral162": (162,), "image": (32, 32), "mel": mel}[each] for each in model.inputs]
-    network = Calibrated(model.build(shapes, 3), 0.25).eval()
+    network = Calibrated(model.build(shapes, 3), Classes(tuple("abc")), 0.25).eval()
     export_network(network, shapes, tmp_path / "a.onnx")
     inputs = [torch.randn(1, *shape) for shape in shapes]
     feed = {f"input{place}": each.numpy() for place, each in enumerate(inputs)}

@@ -18,20 +18,22 @@ import emodsc
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
 from emodsc.dataset.dataset import Dataset
-from emodsc.evaluation.evaluate import evaluate_experiment
 from emodsc.inference.onnx import export_onnx
-from emodsc.models.base import Sample
+from emodsc.models.base import TrainingSet
 from emodsc.models.baselines.settings import Svm
 from emodsc.models.probe.settings import Probe
-from emodsc.training.solve import inner_folds
-from emodsc.training.train import train_experiment
+from emodsc.pipeline.evaluation import evaluate_experiment
+from emodsc.pipeline.training import train_experiment
+from emodsc.tasks.classes import Classes
+from emodsc.training.fit import inner_folds
 
 
 def sample(shape=(10,), classes=3, rows=120):
     torch.manual_seed(0)
     labels = torch.arange(rows) % 3
     values = 5 + 3 * (torch.randn(rows, *shape) + 0.7 * torch.randn(3, *shape)[labels])
-    return Sample([values], labels, torch.ones(rows), torch.arange(rows) // 3 % 4, classes)
+    task = Classes(tuple("abcde"[:classes]))
+    return TrainingSet([values], labels, torch.ones(rows), torch.arange(rows) // 3 % 4, task)
 
 
 def is_affine_in(ours, theirs):
@@ -43,7 +45,7 @@ def is_affine_in(ours, theirs):
 @torch.no_grad()
 def test_a_probe_of_one_block_is_scikit_learns_discriminant_recalibrated():
     made = sample()
-    (values,), labels, fold = made.inputs, made.labels, made.folds == 0
+    (values,), labels, fold = made.inputs, made.targets, made.folds == 0
     network, held_out, _ = Probe(shrinkages=0.001).solve(made)
     whole = LinearDiscriminantAnalysis().fit(values, labels).decision_function(values)
     without = LinearDiscriminantAnalysis().fit(values[~fold], labels[~fold])
@@ -67,7 +69,7 @@ def test_the_svm_is_scikit_learns_after_saving_and_loading():
     loaded = Svm().build([(10,)], 3)
     loaded.load_state_dict(Svm(costs=3).solve(made).network.state_dict())
     theirs = make_pipeline(StandardScaler(), OneVsRestClassifier(SVC(C=3)))
-    theirs.fit(values.numpy(), made.labels.numpy())
+    theirs.fit(values.numpy(), made.targets.numpy())
     new = values + torch.randn_like(values)
     np.testing.assert_allclose(loaded(new), theirs.decision_function(new.numpy()), atol=0.01)
 
@@ -76,12 +78,12 @@ def test_the_svm_is_scikit_learns_after_saving_and_loading():
 @torch.no_grad()
 def test_constant_values_a_lone_clip_and_an_absent_class_do_no_harm(model):
     made = sample(classes=5)
-    made.inputs[0][:, :2], made.labels[0] = 7, 3
+    made.inputs[0][:, :2], made.targets[0] = 7, 3
     network, held_out, _ = model.solve(made)
     predicted = network(*made.inputs).argmax(dim=1)
     assert held_out.isfinite().all()
     assert 4 not in predicted
-    assert (predicted == made.labels).float().mean() > 0.6
+    assert (predicted == made.targets).float().mean() > 0.6
 
 
 @given(st.lists(st.sampled_from([None, *"abcdefg"]), min_size=2, max_size=30), st.integers(0, 9))

@@ -5,21 +5,23 @@ import scipy.stats
 import torch
 
 from emodsc.core.text_tables import csv_table, latex_table, markdown_table
-from emodsc.evaluation.calibration import calibration_error
-from emodsc.evaluation.intervals import Tally, margin, paired_margin
-from emodsc.pipeline.compare import judge
-from emodsc.training.temperature import fit_temperature
+from emodsc.evaluation.intervals import Tally, judge, margin, paired_margin
+from emodsc.tasks.classes import Classes, calibration_error
+
+FOUR = Classes(tuple("abcd"))
 
 
 def simulated(rng, speakers, seeds, gain=0.0):
     """Speakers differ, and each seed is better or worse for all of them at once."""
     chance = speakers[None, :, None] + gain + rng.normal(0, 0.04, (seeds, 1, 1)) + np.zeros(4)
-    return Tally(rng.binomial(15, chance.clip(0, 1)).astype(float), np.full(chance.shape, 15.0))
+    return Tally(
+        FOUR, np.dstack([rng.binomial(15, chance.clip(0, 1)), np.full(chance.shape, 15.0)])
+    )
 
 
 def test_the_interval_is_students_over_speakers():
     tally = simulated(np.random.default_rng(0), np.linspace(0.3, 0.8, 6), 1)
-    each = tally.right[0].sum(axis=1) / 60
+    each = tally.sums[0, :, :4].sum(axis=1) / 60
     low, high = scipy.stats.t.interval(0.95, 5, each.mean(), scipy.stats.sem(each))
     assert margin(tally, "uar") == pytest.approx((high - low) / 2, rel=0.05)
 
@@ -35,7 +37,7 @@ def share_called_different(seeds, gain):
     for _ in range(300):
         speakers = rng.normal(0.5, 0.1, 4)
         a, b = simulated(rng, speakers, seeds), simulated(rng, speakers, seeds, gain)
-        change = b.by_seed("uar").mean() - a.by_seed("uar").mean()
+        change = b.by_seed()["uar"].mean() - a.by_seed()["uar"].mean()
         calls.append(judge(change, *paired_margin(a, b, "uar"))[2].startswith("B is"))
     return np.mean(calls)
 
@@ -56,7 +58,7 @@ def test_the_temperature_undoes_overconfidence():
     torch.manual_seed(0)
     logits = 2 * torch.randn(5000, 4)
     labels = torch.multinomial(logits.softmax(dim=1), 1)[:, 0]
-    assert fit_temperature(3 * logits, labels) == pytest.approx(3, rel=0.08)
+    assert FOUR.calibrate(3 * logits, labels) == pytest.approx(3, rel=0.08)
 
 
 def test_users_text_stays_text_in_every_table():

@@ -1,7 +1,5 @@
 import json
 import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,20 +12,20 @@ from emodsc import EmodscError
 from emodsc.corpora.voices import generate
 from emodsc.dataset.audit import Leak
 from emodsc.dataset.dataset import Dataset
-from emodsc.evaluation.evaluate import evaluate_experiment
-from emodsc.evaluation.scores import class_scores, overall_scores
-from emodsc.inference.batches import Examples
-from emodsc.inference.inputs import Table
+from emodsc.evaluation.score import score
+from emodsc.inference.batches import Examples, Table
+from emodsc.inference.predict import predict
+from emodsc.inference.rows import Rows
 from emodsc.models.saved import SavedModel
+from emodsc.pipeline.evaluation import evaluate_experiment
+from emodsc.pipeline.training import train_experiment, tune_experiment
 from emodsc.store.index import Index
-from emodsc.training import checkpoint as checkpoints
-from emodsc.training.checkpoint import Checkpoint
-from emodsc.training.loop import Trainer, inverse_frequencies, predict
-from emodsc.training.rows import Rows
+from emodsc.tasks.classes import Classes
+from emodsc.training import loop as checkpoints
+from emodsc.training.loop import Trainer
 from emodsc.training.settings import Training
-from emodsc.training.train import train_experiment
-from emodsc.training.tune import tune_experiment
 
+TWO = Classes(("a", "b"))
 CPU = torch.device("cpu")
 
 
@@ -36,14 +34,11 @@ def examples(values, labels):
     return Examples([table], np.arange(len(values)), torch.tensor(labels, dtype=torch.int64))
 
 
-def fit_line(train, validation, class_weights=None, **settings):
+def fit_line(train, validation, balancing=None, **settings):
     torch.manual_seed(0)
     network = torch.nn.Linear(1, 2)
     settings = Training(**{"epochs": 60, "learning_rate": 0.1, **settings})
-    with tempfile.TemporaryDirectory() as folder:
-        checkpoint = Checkpoint(Path(folder), "line")
-        trainer = Trainer(network, settings, CPU, class_weights)
-        fitted = trainer.fit(train, validation, 0, checkpoint, lambda epoch: None)
+    fitted = Trainer(network, settings, CPU, TWO, balancing).fit(train, validation, 0, None, id)
     network.load_state_dict(fitted.weights)
     return network, fitted
 
@@ -52,14 +47,14 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     opposite = examples([-1.0, 1.0], [1, 0])
     network, fitted = fit_line(examples([-1.0, 1.0], [0, 1]), opposite, patience=3, monitor="loss")
     assert (fitted.best("loss")["epoch"], len(fitted.history)) == (1, 4)
-    loss = torch.nn.functional.cross_entropy(predict(network, opposite, 8, CPU), opposite.labels)
+    loss = torch.nn.functional.cross_entropy(predict(network, opposite, 8, CPU), opposite.targets)
     assert loss.item() == pytest.approx(fitted.history[0]["validation_loss"])
 
 
 def test_without_validation_the_last_epoch_counts_and_class_weights_even_the_odds():
     skewed, none = examples([0.0] * 10, [0] * 9 + [1]), examples([], [])
-    for weights, chance in ((None, 0.1), (inverse_frequencies(skewed.labels, 2), 0.5)):
-        network, fitted = fit_line(skewed, none, weights, epochs=150)
+    for balancing, chance in ((None, 0.1), (skewed.targets, 0.5)):
+        network, fitted = fit_line(skewed, none, balancing, epochs=150)
         assert fitted.best("uar")["epoch"] == 150
         assert predict(network, skewed, 8, CPU).softmax(1)[0, 1] == pytest.approx(chance, abs=0.02)
 
@@ -78,7 +73,8 @@ def test_scores_equal_scikit_learns_and_average_over_seeds():
         "label": np.tile(truth, 2),
         "predicted": guesses.ravel(),
     }
-    scores = overall_scores(class_scores(pl.DataFrame(table)))
+    rows = pl.DataFrame(table).with_columns(fold=0, corpus=pl.lit("one"), speaker=pl.lit("one"))
+    scores = score(Classes(tuple("abcd")), rows)
     present = {"labels": list("abc")}
     for name, measure, options in [
         ("accuracy", metrics.accuracy_score, {}),
@@ -87,7 +83,7 @@ def test_scores_equal_scikit_learns_and_average_over_seeds():
         ("weighted_precision", metrics.precision_score, {"average": "weighted", **present}),
     ]:
         assert scores[name] == pytest.approx(
-            np.mean([measure(truth, g, **options) for g in guesses])
+            np.mean([measure(truth, g, **options) for g in guesses]), abs=1e-6
         )
 
 
@@ -103,7 +99,7 @@ def prepare(workspace, split=None, experiment=None, **train):
 def test_only_training_rows_are_augmented(workspace):
     _, dataset = prepare(workspace)
     splits = ["train", "validation", "test"]
-    rows = Rows(workspace, dataset, Index.read(workspace.index("one")), splits)
+    rows = Rows.of(dataset, Index.read(workspace.index("one")), workspace.root, splits)
     views = [set(rows.table(0, split)["view"]) for split in splits]
     assert views == [{"original", "noise"}, {"original"}, {"original"}]
 
@@ -224,7 +220,7 @@ def test_tuning_resumes_and_training_uses_each_folds_best(workspace, store, monk
     assert (len(steps), workspace.tuned("one").read_text()) == (8, unbroken)
     train_experiment(workspace, "one", experiment)
     for run in SavedModel.read(workspace.model("one")).runs:
-        trials = json.loads(unbroken)["folds"][str(run["fold"])]["trials"]
+        trials = json.loads(unbroken)["folds"][str(run.fold)]["trials"]
         best = max(trials, key=lambda trial: trial["score"])
-        assert run["train"]["learning_rate"] == best["values"]["learning_rate"]
-        assert run["history"][run["epoch"] - 1]["validation_loss"] == -best["score"]
+        assert run.train["learning_rate"] == best["values"]["learning_rate"]
+        assert run.history[run.epoch - 1]["validation_loss"] == -best["score"]

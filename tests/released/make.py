@@ -21,7 +21,7 @@ from tiny_encoders import save_encoder
 
 import emodsc
 from emodsc.corpora.voices import generate
-from emodsc.evaluation.evaluate import evaluate_experiment
+from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.init import init_workspace
 from emodsc.pipeline.params import load_params
 from emodsc.pipeline.workspace import Workspace

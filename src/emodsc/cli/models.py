@@ -1,6 +1,7 @@
 """The commands about trained models and their scores."""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -44,11 +45,11 @@ def predict(
         print(json.dumps(list(map(asdict, results)), indent=2))
     else:
         rows = (
-            (each.path, each.start, each.end, each.emotion)
-            + (*map((each.probabilities or {}).get, loaded.classes), each.error)
+            (os.fsencode(each.path or "").decode(errors="backslashreplace"), each.start, each.end)
+            + (each.emotion, *map((each.probabilities or {}).get, loaded.classes), each.error)
             for each in results
         )
-        header = ["path", "start", "end", "emotion", *loaded.classes, "error"]
+        header = ["path", "start", "end", "emotion", *map(str, loaded.classes), "error"]
         print((csv_table if as_csv else markdown_table)(header, rows))
     # A silent window in a long recording is no failure.
     raise typer.Exit(int(set(paths) != {each.path for each in results if each.emotion}))

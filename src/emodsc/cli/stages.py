@@ -77,21 +77,21 @@ def features() -> None:
 @_keeping_outputs()
 def tune(experiment: str) -> None:
     """Search an experiment's settings, if it has a `tune` section."""
-    _run_experiment("tune", "emodsc.training.tune:tune_experiment", experiment)
+    _run_experiment("tune", "emodsc.pipeline.training:tune_experiment", experiment)
 
 
 @stage.command()
 @_keeping_outputs()
 def train(experiment: str) -> None:
     """Train an experiment's networks."""
-    _run_experiment("train", "emodsc.training.train:train_experiment", experiment)
+    _run_experiment("train", "emodsc.pipeline.training:train_experiment", experiment)
 
 
 @stage.command()
 @_keeping_outputs()
 def evaluate(experiment: str) -> None:
     """Score an experiment on validation and test."""
-    _run_experiment("evaluate", "emodsc.evaluation.evaluate:evaluate_experiment", experiment)
+    _run_experiment("evaluate", "emodsc.pipeline.evaluation:evaluate_experiment", experiment)
 
 
 @stage.command()
@@ -125,14 +125,14 @@ def run_flow(name: str, *arguments: object) -> None:
 
 
 def _run_experiment(kind: str, function: str, name: str) -> None:
+    from emodsc.core.files import write_json
     from emodsc.pipeline.stage import running
-    from emodsc.pipeline.workspace import Workspace
-    from emodsc.training.tuned import write_tuned
+    from emodsc.pipeline.workspace import TUNED_VERSION, Workspace
 
     with running(workspace := Workspace(), kind, name) as params:
         experiment = params.experiment(name)
         if kind == "tune" and not experiment.tune:
-            write_tuned(workspace.tuned(name), {})
+            write_json(workspace.tuned(name), {"version": TUNED_VERSION, "folds": {}})
             return
         from emodsc.pipeline.upstream import require_current
         from emodsc.store.repair import discard

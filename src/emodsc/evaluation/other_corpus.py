@@ -13,9 +13,10 @@ from emodsc.corpora.base import Corpus, spelling
 from emodsc.corpora.find import find_audio
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.cataloguing import make_catalog
-from emodsc.evaluation.scores import class_scores, rounded, split_scores
+from emodsc.evaluation.score import rounded, score
 from emodsc.inference.model import TrainedModel
-from emodsc.models.saved import mark
+from emodsc.models.saved import speaker_hash
+from emodsc.tasks.base import Task
 
 
 def score_corpus(
@@ -30,35 +31,29 @@ def score_corpus(
     ]
     scored = clips.with_columns(label=pl.Series(labels, dtype=pl.String)).drop_nulls("label")
     if not scored.height:
-        raise EmodscError(f"{corpus.name} has none of the classes {', '.join(saved.classes)}.")
+        raise EmodscError(f"{corpus.name} has none of the classes {', '.join(saved.task.names)}.")
     locations = {file.path: file.location for file in find_audio(user, corpus)}
     found = list(model.predict_files([locations[path] for path in scored["path"]], window_s=0))
     if failed := [each for each in found if each.error]:
         raise EmodscError(f"{failed[0].path} has changed meanwhile: {failed[0].error}.")
     chances = np.array([list((each.probabilities or {}).values()) for each in found])
     # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
-    shared = (chances + 1e-30) * np.isin(saved.classes, scored["label"].unique().to_list())
+    shared = (chances + 1e-30) * np.isin(saved.task.names, scored["label"].unique().to_list())
     return {
         "corpus": corpus.name,
         "clips_of_other_classes": clips.height - scored.height,
         "answers": "the classes that both have",
-        **_scores(scored, shared / shared.sum(axis=1, keepdims=True), saved.classes),
+        **_scores(saved.task, scored, shared / shared.sum(axis=1, keepdims=True)),
         "with_all_classes": {
             "answers": "all of the model's classes",
-            **_scores(scored, chances, saved.classes),
+            **_scores(saved.task, scored, chances),
         },
     }
 
 
-def _scores(clips: pl.DataFrame, chances: np.ndarray, classes: list[str]) -> dict[str, Any]:
-    predictions = clips.with_columns(
-        seed=0,
-        fold=0,
-        predicted=pl.Series(classes).gather(chances.argmax(axis=1)),
-        confidence=pl.Series(chances.max(axis=1)),
-    )
-    by_class = [rounded(each) for each in class_scores(predictions)]
-    return {**split_scores(predictions, classes), "classes": by_class}
+def _scores(task: Task, clips: pl.DataFrame, chances: np.ndarray) -> dict[str, Any]:
+    predictions = clips.with_columns(seed=0, fold=0, **task.answers(chances))
+    return {**score(task, predictions), "classes": [*map(rounded, task.by_output(predictions))]}
 
 
 def _require_unheard(name: str, clips: pl.DataFrame, heard: set[str]) -> None:
@@ -67,7 +62,9 @@ def _require_unheard(name: str, clips: pl.DataFrame, heard: set[str]) -> None:
         ("recordings", "audio_hash"),
         ("recordings", "take"),
     ):
-        if shared := [each for each in clips[column].drop_nulls().unique() if mark(each) in heard]:
+        if shared := [
+            each for each in clips[column].drop_nulls().unique() if speaker_hash(each) in heard
+        ]:
             raise EmodscError(
                 f"The model was trained or validated on {len(shared):,} of the {kind} of {name}, "
                 "so a score there would be too high. Choose another corpus."

@@ -1,1 +1,1 @@
-"""Using a trained model outside the pipeline."""
+"""Running networks on rows, and trained models on audio."""

@@ -8,12 +8,89 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from emodsc.audio.types import Floats
 from emodsc.augment.specaugment import SpecAugment
 from emodsc.core.hashing import rank
-from emodsc.inference.inputs import Places, Series, Table
-from emodsc.models.layers.frames import Frames
+from emodsc.models.base import Shape
+from emodsc.models.layers.frames import Frames, is_real
+
+Places = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A fixed-size feature, in memory."""
+
+    values: Tensor
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.values.shape[1:])
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
+    def held_on(self, device: torch.device) -> "Table":
+        return Table(self.values.to(device))
+
+    def take(self, places: Places) -> Tensor:
+        return self.values.index_select(0, torch.from_numpy(places).to(self.values.device))
+
+
+class Series:
+    """A time series, left in its memory-mapped shards."""
+
+    def __init__(self, rows: Sequence[Floats], frames: int | None, padding: float) -> None:
+        self.rows, self.frames, self.padding = [row[:, :frames] for row in rows], frames, padding
+        self.lengths = np.array([row.shape[1] for row in self.rows])
+        self.shape: Shape = (len(rows[0]), frames or 1)
+        self.nbytes = sum(row.nbytes for row in self.rows)
+
+    def held_on(self, device: torch.device) -> "Series":
+        return _HeldSeries(self, device)
+
+    def take(self, places: Places) -> Tensor | Frames:
+        lengths = self.lengths[places]
+        values = self._padded(places, self.frames or int(lengths.max())).mT
+        return (
+            values if self.frames else Frames(values, torch.tensor(lengths, device=values.device))
+        )
+
+    def _padded(self, places: Places, frames: int) -> Tensor:
+        padded = np.empty((len(places), frames, self.shape[0]), np.float32)
+        for clip, place in zip(padded, places, strict=True):
+            clip[: self.lengths[place]] = self.rows[place].T
+            clip[self.lengths[place] :] = self.padding
+        return torch.from_numpy(padded)
+
+
+class _HeldSeries(Series):
+    """All frames in one tensor on the device, with a frame of padding last."""
+
+    def __init__(self, series: Series, device: torch.device) -> None:
+        super().__init__(series.rows, series.frames, series.padding)
+        last = np.full((1, self.shape[0]), self.padding, np.float32)
+        self._values = torch.from_numpy(np.concatenate([*(r.T for r in self.rows), last])).to(
+            device
+        )
+        self._starts = self.lengths.cumsum() - self.lengths
+
+    def _padded(self, places: Places, frames: int) -> Tensor:
+        real = is_real(torch.from_numpy(self.lengths[places]), frames)
+        wanted = torch.from_numpy(self._starts[places])[:, None] + torch.arange(frames)
+        return self._values[wanted.where(real, -1).to(self._values.device)]
+
+
+def as_input(values: Floats | list[Floats], frames: int | None, padding: float) -> Table | Series:
+    """A list is a time series, to be cut or padded to `frames` if that is given."""
+    if isinstance(values, list):
+        return Series(values, frames, padding)
+    return Table(torch.from_numpy(values))
+
 
 Batch = list[Tensor | Frames]
 T = TypeVar("T")
@@ -26,11 +103,11 @@ _FRAMES_PER_CLIP = 1000
 
 @dataclass(frozen=True)
 class Examples:
-    """Some rows of the inputs, which all folds share, and the class number of each."""
+    """Some rows of the inputs, which all folds share, and the target of each."""
 
     inputs: Sequence[Table | Series]
     places: Places
-    labels: Tensor
+    targets: Tensor
     masks: dict[int, SpecAugment] = field(default_factory=dict)
     """For the examples that are masked copies."""
 
@@ -41,21 +118,20 @@ class Examples:
         """Return the examples of each batch, shuffled if there is an `rng`."""
         order = rng.permutation(len(self)) if rng else np.arange(len(self))
         whole = [each for each in self.inputs if isinstance(each, Series) and not each.frames]
-        if not whole:
-            batches = _cut(order, size)
-            # A step on the last clip or two is as long as any other, and upsets a network.
-            if rng and len(batches) > 1 and len(batches[-1]) < size / 4:
-                batches[-2:] = [np.concatenate(batches[-2:])]
-            return batches
-        lengths = whole[0].lengths[self.places]
-        batches = []
+        lengths = whole[0].lengths[self.places] if whole else np.ones(len(self), np.int64)
+        batches: list[Places] = []
         for pool in _cut(order, size * _BATCHES_PER_POOL):
             pool = pool[np.argsort(-lengths[pool], kind="stable")]
             while len(pool):
                 fitting = np.clip(size * _FRAMES_PER_CLIP // lengths[pool[0]], 1, size)
-                batches.append(pool[:fitting])
-                pool = pool[fitting:]
-        return [batches[place] for place in rng.permutation(len(batches))] if rng else batches
+                batch, pool = pool[:fitting], pool[fitting:]
+                # A step on the last clip or two is as long as any other, and upsets a network.
+                if rng and batches and len(batch) < fitting / 4:
+                    batch = np.concatenate([batches.pop(), batch])
+                batches.append(batch)
+        if rng and whole:
+            return [batches[place] for place in rng.permutation(len(batches))]
+        return batches
 
     def take(self, chosen: Places) -> Batch:
         return [each.take(self.places[chosen]) for each in self.inputs]

@@ -1,7 +1,7 @@
 """A trained model, loaded from its folder."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -23,11 +23,10 @@ from emodsc.core.errors import EmodscError
 from emodsc.core.settings import explained
 from emodsc.features.registry import FEATURES
 from emodsc.inference.device import choose_device
+from emodsc.inference.predict import predict_values
 from emodsc.inference.self_check import difference, self_check
-from emodsc.models.registry import MODELS
 from emodsc.models.saved import SavedModel
 from emodsc.store.rows import Views
-from emodsc.training.loop import predict_values
 
 WHOLE_UP_TO_S, WINDOW_S = 30.0, 3.0
 _BATCH = 32
@@ -63,10 +62,10 @@ class TrainedModel:
         self.saved = saved = SavedModel.read(folder)
         self.classes = saved.classes
         with explained(folder / "model.json"):
-            self._trim = Trim.model_validate(saved.inputs[0]["trim"])
-            self._features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-            self._frames = [MODELS.create(run["model"]).fixed_frames for run in saved.runs]
-            self.networks = [saved.network(folder, run).eval() for run in saved.runs]
+            self.trim = Trim.model_validate(saved.inputs[0]["trim"])
+            self.features = [FEATURES.create(each["feature"]) for each in saved.inputs]
+            self._frames = min(run.frames or math.inf for run in saved.runs)
+            self.networks = [r.network(len(self.classes), folder / r.weights) for r in saved.runs]
         if saved.check:
             found = self_check(saved, self.networks[0])
             if part := difference(saved.check, found):
@@ -75,9 +74,7 @@ class TrainedModel:
                     f"changed. Use it with emodsc {saved.written_by} and the libraries and "
                     "plug-ins of that time, or train it again."
                 )
-        chosen = choose_device(device)
-        for network in self.networks:
-            network.to(chosen)
+        self._device = choose_device(device)
 
     def predict(self, samples: ArrayLike, sample_rate: int) -> Prediction:
         """Predict one clip as a whole."""
@@ -119,12 +116,11 @@ class TrainedModel:
         check_audio(samples, rate)
         if rate > (known := self.saved.sample_rate or rate):
             samples, rate = narrowed(samples, rate, known), known
-        trimmed = self._trim.apply(samples, rate)
+        trimmed = self.trim.apply(samples, rate)
         whole = self._rows(samples, rate)
         heard = len(trimmed)
-        for feature, row in zip(self._features, whole, strict=True):
-            frames = min(each or math.inf for each in self._frames) if feature.series else math.inf
-            share = min(frames / row.shape[-1], 1)
+        for feature, row in zip(self.features, whole, strict=True):
+            share = min(self._frames / row.shape[-1], 1) if feature.series else 1
             heard = min(heard, math.ceil(min(len(trimmed), feature.span_s * rate) * share))
         if len(trimmed) <= _MAX_OVERHANG * heard:
             return [whole]
@@ -135,21 +131,25 @@ class TrainedModel:
         return parts or [whole]
 
     def _rows(self, samples: Samples, rate: int) -> _Rows:
-        views = Views(samples, rate, self._trim)
+        views = Views(samples, rate, self.trim)
         check_speech(views.get(rate)[0].samples, rate)
-        return [views.row(feature)[0] for feature in self._features]
+        return [views.row(feature)[0] for feature in self.features]
+
+    def predict_values(self, clips: Sequence[Sequence[Floats]]) -> torch.Tensor:
+        """Return the networks' mean answer for clips, each given as its row of each feature."""
+        answers = [
+            self.saved.task.decode(
+                predict_values(network, run, self.features, clips, self._device), run.temperature
+            )
+            for network, run in zip(self.networks, self.saved.runs, strict=True)
+        ]
+        return torch.stack(answers).mean(0)
 
     def _decide(self, pieces: list[_Piece]) -> list[Prediction]:
         if not pieces:
             return []
         rows = [part for _, parts in pieces for part in parts]
-        chances = [
-            (predict_values(network, self._features, frames, rows) / run["temperature"]).softmax(1)
-            for network, frames, run in zip(
-                self.networks, self._frames, self.saved.runs, strict=True
-            )
-        ]
-        by_piece = torch.stack(chances).mean(0).split([len(parts) for _, parts in pieces])
+        by_piece = self.predict_values(rows).split([len(parts) for _, parts in pieces])
         means = (dict(zip(self.classes, each.mean(0).tolist(), strict=True)) for each in by_piece)
         return [
             Prediction(clip.path, clip.start, clip.end, max(mean, key=mean.__getitem__), mean)

@@ -11,10 +11,9 @@ from torch import Tensor, nn
 
 from emodsc.core.errors import EmodscError, require_extra
 from emodsc.core.files import replacing
-from emodsc.features.registry import FEATURES
 from emodsc.inference.model import load_model
 from emodsc.models.card import USAGE
-from emodsc.models.registry import MODELS
+from emodsc.tasks.base import Task
 
 _TOLERANCE = 1e-4
 _USAGE = (
@@ -24,13 +23,12 @@ _USAGE = (
 
 
 class Calibrated(nn.Module):
-    def __init__(self, network: nn.Module, temperature: float) -> None:
+    def __init__(self, network: nn.Module, task: Task, temperature: float) -> None:
         super().__init__()
-        self.network, self.temperature = network, temperature
+        self.network, self.task, self.temperature = network, task, temperature
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
-        logits: Tensor = self.network(*inputs)
-        return (logits / self.temperature).softmax(dim=1)
+        return self.task.decode(self.network(*inputs), self.temperature)
 
 
 def export_onnx(folder: Path, out: Path) -> int:
@@ -40,17 +38,18 @@ def export_onnx(folder: Path, out: Path) -> int:
         raise EmodscError(f"{out} exists. Choose a new folder.")
     model = load_model(folder, device="cpu")
     saved = model.saved
-    has_series = any(FEATURES.create(each["feature"]).series for each in saved.inputs)
-    if has_series and not MODELS.create(saved.runs[0]["model"]).fixed_frames:
+    if any(feature.series for feature in model.features) and not saved.runs[0].frames:
         raise EmodscError(
-            f"{saved.runs[0]['model']['model']} takes clips of any length and works on them in "
+            f"{saved.runs[0].model['model']} takes clips of any length and works on them in "
             "Python, so it has no ONNX form. Use `emodsc.load_model`."
         )
     with replacing(out) as temporary:
         temporary.mkdir()
         for network, run in zip(model.networks, saved.runs, strict=True):
-            path = (temporary / Path(run["weights"]).name).with_suffix(".onnx")
-            export_network(Calibrated(network, run["temperature"]).eval(), run["shapes"], path)
+            path = (temporary / Path(run.weights).name).with_suffix(".onnx")
+            export_network(
+                Calibrated(network, saved.task, run.temperature).eval(), run.shapes, path
+            )
         shutil.copyfile(folder / "model.json", temporary / "model.json")
         card = (folder / "README.md").read_text(encoding="utf-8")
         (temporary / "README.md").write_text(card.replace(USAGE, _USAGE), encoding="utf-8")

@@ -1,28 +1,35 @@
 """What a model makes of one generated clip, by which a change in its answers is noticed."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats, Samples
 from emodsc.features.registry import FEATURES
-from emodsc.models.registry import MODELS
+from emodsc.inference.predict import predict_values
 from emodsc.models.saved import SavedModel
 from emodsc.store.rows import Views
-from emodsc.training.loop import predict_values
 
 _RATE, _PARTS = 16_000, 256
+
+
+def write_checked(folder: Path, saved: SavedModel) -> None:
+    """Write model.json beside the weights in `folder`."""
+    network = saved.runs[0].network(len(saved.classes), folder / saved.runs[0].weights)
+    replace(saved, check=self_check(saved, network)).write(folder)
 
 
 def self_check(saved: SavedModel, network: nn.Module) -> dict[str, Any]:
     """`network` is that of the first run."""
     features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-    frames = MODELS.create(saved.runs[0]["model"]).fixed_frames
     views = Views(_clip(), _RATE, Trim.model_validate(saved.inputs[0]["trim"]))
     rows = [views.row(feature)[0] for feature in features]
-    logits = predict_values(network, features, frames, [rows])
+    logits = predict_values(network, saved.runs[0], features, [rows], torch.device("cpu"))
     return {
         "features": [{"shape": list(row.shape), "values": _summary(row)} for row in rows],
         "log_probabilities": logits.log_softmax(dim=1)[0].tolist(),

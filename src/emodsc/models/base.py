@@ -2,12 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from emodsc.core.settings import Settings
+from emodsc.features.base import Feature
+from emodsc.features.registry import FEATURES
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
+
+    from emodsc.tasks.base import Task
 
 Shape = tuple[int, ...]
 
@@ -19,11 +23,26 @@ class Model(Settings):
     """The features that the network takes, in order."""
     training: ClassVar[dict[str, Any]] = {}
     """Its own defaults for the `train` section."""
+    train_keys: ClassVar[tuple[str, ...] | None] = None
+    """The keys of that section that it takes, if not all."""
+    takes_masks: ClassVar[bool] = True
+    fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
 
     @property
     def fixed_frames(self) -> int | None:
         """The length to cut or pad each time series to. With None, they come whole, as `Frames`."""
         return None
+
+    def check_inputs(self, given: Sequence[Feature]) -> None:
+        """A built-in feature must be the one that the model takes; a user's own, of its form."""
+        kinds = list(map(FEATURES.name, given))
+        if len(given) != len(self.inputs) or not all(
+            kind == name
+            or name not in FEATURES.paths
+            or (":" in kind and feature.series == FEATURES.create({"feature": name}).series)
+            for feature, kind, name in zip(given, kinds, self.inputs, strict=True)
+        ):
+            raise ValueError(f"the model takes {', '.join(self.inputs)}, not {', '.join(kinds)}.")
 
     @abstractmethod
     def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
@@ -34,20 +53,14 @@ class Model(Settings):
         """
 
 
-if TYPE_CHECKING:
-    from torch import Tensor, nn
-
-
-class Sample(NamedTuple):
-    """All the rows to learn from."""
-
+class TrainingSet(NamedTuple):
     inputs: "list[Tensor]"
-    labels: "Tensor"
+    targets: "Tensor"
     weights: "Tensor"
     """With these, each class counts the same. Their mean is 1."""
     folds: "Tensor"
     """Inner folds, numbered from 0, which keep speakers apart."""
-    classes: int
+    task: "Task"
 
 
 class Solution(NamedTuple):
@@ -61,10 +74,17 @@ class SolvedModel(Model):
     """It takes any fixed-size features, as many as an experiment lists in place of `inputs`."""
 
     training = {"epochs": 1, "device": "cpu"}
+    train_keys = ("seeds",)
+    takes_masks = False
+    fitted_by = "solving"
 
     refit: bool = True
     """Once the validation clips are scored, learn from them too."""
 
+    def check_inputs(self, given: Sequence[Feature]) -> None:
+        if series := [FEATURES.name(feature) for feature in given if feature.series]:
+            raise ValueError(f"the model takes features of a fixed size, not {series[0]}.")
+
     @abstractmethod
-    def solve(self, sample: Sample) -> Solution:
+    def solve(self, training: TrainingSet) -> Solution:
         """Return a network like `build`'s, with its weights set."""

@@ -13,19 +13,17 @@ USAGE = "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`.
 def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any]]) -> None:
     first = saved.runs[0]
     credits = [(name, *saved.credits.get(name, ("not stated", ""))) for name in saved.corpora]
+    header = [name.capitalize().replace("Uar", "UAR") for name in (scores or [{}])[0]]
     lines = [
         f"# {markdown_text(folder.name)}",
-        f"A speech emotion model made with emodsc: {markdown_text(first['model']['model'])}, with "
-        f"{first['parameters']:,} parameters. Networks averaged: {len(saved.runs)}.",
+        f"A speech emotion model made with emodsc: {markdown_text(first.model['model'])}, with "
+        f"{first.parameters:,} parameters. Networks averaged: {len(saved.runs)}.",
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
-        f"Classes: {', '.join(map(markdown_text, saved.classes))}.",
+        f"Classes: {', '.join(map(markdown_text, saved.task.names))}.",
         USAGE,
         "## Scores",
         f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
-        markdown_table(
-            ["Split", "UAR", "Accuracy", "Clips"],
-            [(each["split"], each["uar"], each["accuracy"], each["clips"]) for each in scores],
-        ),
+        markdown_table(header, [list(each.values()) for each in scores]) if scores else "None.",
         "## Corpora",
         "Their licences may limit the use of this model.",
         markdown_table(["Corpus", "Licence", "Cite"], credits),

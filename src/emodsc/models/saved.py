@@ -1,25 +1,78 @@
 """A model's folder: weights for each fold and seed, and model.json with all else."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from safetensors import SafetensorError
-from safetensors.torch import load, save
-from torch import Tensor, nn
 
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json, replacing, require_output, write_json
 from emodsc.core.hashing import digest
-from emodsc.models.migrate import narrow_rate, with_reach
 from emodsc.models.registry import MODELS
+from emodsc.tasks.base import Task
+from emodsc.tasks.classes import Classes
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 VERSION = 2
+Epoch = dict[str, float]
+Weights = dict[str, "Tensor"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One network: that of one fold and seed."""
+
+    fold: int
+    seed: int
+    weights: str
+    validation_weights: str | None = None
+    """A refitted model keeps its earlier weights too, for honest validation scores."""
+    epoch: int
+    shapes: list[list[int]]
+    parameters: int
+    temperature: float
+    device: str | None = None
+    precision: str | None = None
+    chosen: dict[str, Any] | None = None
+    """What a solved model chose for itself."""
+    model: dict[str, Any]
+    train: dict[str, Any]
+    history: list[Epoch]
+    key: str | None = None
+    checksum: str | None = None
+    """With `key`, it lets a store take the run in."""
+
+    def describe(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if each is not None}
+
+    @property
+    def files(self) -> list[str]:
+        return [self.weights, *filter(None, [self.validation_weights])]
+
+    @property
+    def frames(self) -> int | None:
+        return MODELS.create(self.model).fixed_frames
+
+    def weights_for(self, split: str) -> str:
+        return self.files[-1 if split == "validation" else 0]
+
+    def network(self, outputs: int, weights: Path) -> "nn.Module":
+        network = MODELS.create(self.model).build(list(map(tuple, self.shapes)), outputs)
+        try:
+            network.load_state_dict(_with_reach(_read(weights)))
+        except RuntimeError:
+            raise EmodscError(f"{weights} is for another network. Train it again.") from None
+        return network.eval()
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    classes: list[str]
+    classes: list[Any]
+    """As the user gave them, which from Python may be numbers."""
     inputs: list[dict[str, Any]]
     """For each input, the trim and the feature's settings."""
     corpora: list[str]
@@ -29,9 +82,8 @@ class SavedModel:
     labels: dict[str, str]
     """The class of each label that another corpus may have."""
     heard: list[str]
-    """The `mark` of each speaker and take in training and validation."""
-    runs: list[dict[str, Any]]
-    """For each fold and seed, the settings, the weights' file, the epoch kept and the history."""
+    """The hash of each speaker and take in training and validation."""
+    runs: list[Run]
     sample_rate: int | None = None
     """The highest of the clips that it learnt from. It knows nothing of higher frequencies."""
     written_by: str | None = None
@@ -40,7 +92,8 @@ class SavedModel:
     """The `self_check` of its first network."""
 
     def write(self, folder: Path) -> None:
-        write_json(folder / "model.json", {"version": VERSION, **asdict(self)})
+        runs = [run.describe() for run in self.runs]
+        write_json(folder / "model.json", {"version": VERSION, **vars(self), "runs": runs})
 
     @classmethod
     def read(cls, folder: Path) -> "SavedModel":
@@ -50,35 +103,59 @@ class SavedModel:
         rates = [each["feature"] for each in facts["inputs"]]
         rates = [each["sample_rate"] for each in rates if each["feature"] == "spectral162"]
         if version == 1 and rates:
-            facts["sample_rate"] = narrow_rate(
+            facts["sample_rate"] = _narrow_rate(
                 _read(folder / facts["runs"][0]["weights"]), rates[0]
             )
-        return cls(**facts)
+        return cls(**facts | {"runs": [Run(**run) for run in facts["runs"]]})
 
-    def network(self, folder: Path, run: dict[str, Any], split: str = "test") -> nn.Module:
-        """A refitted model keeps its earlier weights too, for honest validation scores."""
-        weights = folder / run.get(f"{split}_weights", run["weights"])
-        shapes = list(map(tuple, run["shapes"]))
-        network = MODELS.create(run["model"]).build(shapes, len(self.classes))
-        try:
-            network.load_state_dict(with_reach(_read(weights)))
-        except RuntimeError:
-            raise EmodscError(f"{weights} is for another network. Train it again.") from None
-        return network
+    @property
+    def task(self) -> Task:
+        return Classes(tuple(map(str, self.classes)))
 
 
-def _read(weights: Path) -> dict[str, Tensor]:
+def _read(weights: Path) -> Weights:
+    from safetensors.torch import load
+
     try:
         return load(require_output(weights).read_bytes())
     except SafetensorError:
         raise EmodscError(f"{weights} is damaged. Get a sound copy, or train it again.") from None
 
 
-def mark(name: str) -> str:
+def speaker_hash(name: str) -> str:
     """Enough to know a speaker again, without putting names in a folder that is passed on."""
     return digest(name)[:12]
 
 
-def write_weights(path: Path, weights: dict[str, Tensor]) -> None:
+def write_weights(path: Path, weights: Weights) -> None:
+    from safetensors.torch import save
+
     with replacing(path) as temporary:
         temporary.write_bytes(save(weights))
+
+
+_MEL_BANDS = 128
+
+
+def _with_reach(weights: Weights) -> Weights:
+    """The scalers of format version 1 had no limit."""
+    return {
+        name.removesuffix("deviation") + "reach": values.new_full(values.shape, 1e30)
+        for name, values in weights.items()
+        if name.endswith("scaler.deviation")
+    } | weights
+
+
+def _narrow_rate(weights: Weights, feature_rate: int) -> int | None:
+    """Version 1 lacks the rate of the training audio, but `spectral162`'s means show its edge."""
+    from emodsc.features.mel_bands import band_corners
+
+    hz = band_corners(feature_rate, _MEL_BANDS)[1:-1]
+    for name, mean in weights.items():
+        if name.endswith("scaler.mean") and mean.shape == (162,):
+            power = mean[-_MEL_BANDS:].numpy()
+            for rate in (rate for rate in (8000, 16_000) if 0.55 * rate < hz[-1]):
+                below = power[(hz > 0.3 * rate) & (hz < 0.45 * rate)]
+                if np.median(power[hz > 0.55 * rate]) < 1e-3 * np.median(below):
+                    return rate
+    return None

@@ -1,10 +1,7 @@
 """Putting the shards and runs that a workspace has pulled into the store."""
 
-from contextlib import suppress
-
 from emodsc.core.files import link, read_json, write_json
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.finished_runs import UNUSABLE, adopt_run, search_record
 from emodsc.store.repair import discard, in_store
 from emodsc.store.shard import is_intact, shards_in
 
@@ -28,14 +25,3 @@ def adopt_shards(workspace: Workspace) -> None:
             link(shard, stored)
     if verified != before:
         write_json(record, verified, indent=None)
-
-
-def adopt_runs(workspace: Workspace, experiment: str) -> None:
-    """Put a pulled model's runs and searches in the store."""
-    with suppress(*UNUSABLE):
-        for run in read_json((model := workspace.model(experiment)) / "model.json")["runs"]:
-            adopt_run(run, model)
-    with suppress(*UNUSABLE):
-        for search in read_json(workspace.tuned(experiment))["folds"].values():
-            if not (record := search_record(search["key"])).exists():
-                write_json(record, search["trials"])

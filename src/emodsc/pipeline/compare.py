@@ -11,14 +11,14 @@ import polars as pl
 
 from emodsc.core.errors import EmodscError, require_version, suggest
 from emodsc.core.yaml_file import parse_yaml
-from emodsc.evaluation.intervals import MIN_SPEAKERS, Measure, Tally, paired_margin
+from emodsc.evaluation.intervals import Tally, judge, paired_margin
+from emodsc.tasks.classes import Classes
 
 log = logging.getLogger(__name__)
 
 WORKSPACE = "workspace"
 SCORE_HEADER = ("Experiment", "Test score", "A", "B", "Change", "Low", "High", "Verdict")
 SETTING_HEADER = ("Experiment", "Setting", "A", "B")
-_MEASURES: tuple[Measure, ...] = ("uar", "accuracy")
 _Row = tuple[object, ...]
 
 
@@ -75,7 +75,8 @@ class _Side:
         what = f"reports/{name}/metrics.json of {self.revision or WORKSPACE}"
         require_version(what, metrics.get("version"), 1, rebuild="run `dvc repro` there")
         pairs = pl.DataFrame(json.loads(files[1]), infer_schema_length=None)
-        return metrics, Tally.of(pairs.rename({"actual": "label"}))
+        task = Classes(tuple(sorted({*pairs["actual"], *pairs["predicted"]})))
+        return metrics, Tally.of(task, pairs.rename({"actual": "label"}))
 
     def advice(self) -> str:
         folders = ", ".join(f"reports/{name}" for name in self.unscored)
@@ -143,24 +144,12 @@ def compare(root: Path, first: str, second: str) -> Comparison:
 
 def _scores(old: dict[str, Any], a: Tally, new: dict[str, Any], b: Tally) -> Iterator[_Row]:
     differing = [key for key in ("protocol", "test_set") if old[key] != new[key]]
-    for measure in (*_MEASURES, "macro_f1"):
+    for measure in (*a.by_seed(), "macro_f1"):
         before, after = old["test"][measure], new["test"][measure]
         change = after - before
         verdict: _Row = (None, None, "")
         if differing:
             verdict = (None, None, f"not comparable: another {differing[0].replace('_', ' ')}")
-        elif measure in _MEASURES:
+        elif measure in a.by_seed():
             verdict = judge(change, *paired_margin(a, b, measure))
         yield measure, before, after, change, *verdict
-
-
-def judge(change: float, margin: float | None, counts_seeds: bool) -> _Row:
-    if margin is None:
-        return None, None, f"unknown: fewer than {MIN_SPEAKERS} named test speakers"
-    if abs(change) <= margin + 1e-6:
-        verdict = "within noise"
-    elif counts_seeds:
-        verdict = "B is better" if change > 0 else "B is worse"
-    else:
-        verdict = "unknown: train several seeds"
-    return change - margin, change + margin, verdict

@@ -25,8 +25,7 @@ from emodsc.corpora.settings import CorpusSettings
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.features.base import Feature
 from emodsc.features.registry import FEATURES
-from emodsc.models.base import SolvedModel
-from emodsc.training.experiment import Experiment
+from emodsc.training.settings import Experiment
 
 VERSION = 1
 _FILE = "params.yaml"
@@ -84,31 +83,12 @@ class Params(CorpusSettings):
             features = [*self.features, *FEATURES.paths]
             require_known(f"{place}.features", "feature", experiment.inputs, features)
             with explained(_FILE, place, "features"):
-                self._check_inputs(experiment)
+                experiment.model.check_inputs(list(map(self.feature, experiment.inputs)))
             with explained(_FILE, place, "augment"):
                 if experiment.augment and self.datasets[experiment.dataset].split.views:
                     raise ValueError("its data set lists `views` already. Keep one of the two.")
-                masked = any(view.mask for view in self.views(experiment))
-                if masked and isinstance(experiment.model, SolvedModel):
-                    raise ValueError("specaugment is for training batches, and the model has none.")
+                experiment.check_views(self.views(experiment))
         return self
-
-    def _check_inputs(self, experiment: Experiment) -> None:
-        """A built-in feature must be the one that the model takes; a user's own, of its form."""
-        given, wanted = list(map(self.feature, experiment.inputs)), experiment.model.inputs
-        if isinstance(experiment.model, SolvedModel):
-            if series := [FEATURES.name(feature) for feature in given if feature.series]:
-                raise ValueError(f"the model takes features of a fixed size, not {series[0]}.")
-            return
-        fits = len(given) == len(wanted) and all(
-            FEATURES.name(feature) == name
-            or name not in FEATURES.paths
-            or (":" in FEATURES.name(feature) and feature.series == self.feature(name).series)
-            for feature, name in zip(given, wanted, strict=True)
-        )
-        if not fits:
-            kinds = ", ".join(map(FEATURES.name, given))
-            raise ValueError(f"the model takes {', '.join(wanted)}, not {kinds}.")
 
     def feature(self, name: str) -> Feature:
         """Return an entry under `features`, or the built-in feature with its defaults."""

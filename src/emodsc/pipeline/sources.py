@@ -16,11 +16,12 @@ from emodsc.corpora.find import find_copy, find_files
 from emodsc.corpora.settings import CREDITS
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.dataset.catalog import read_catalog, write_catalog
-from emodsc.pipeline.adopt import adopt_runs, adopt_shards
+from emodsc.pipeline.adopt import adopt_shards
+from emodsc.pipeline.finished_runs import adopt_runs
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import make_plan
 from emodsc.pipeline.workspace import Workspace
-from emodsc.training.experiment import Experiment
+from emodsc.training.settings import Experiment
 
 log = logging.getLogger(__name__)
 
@@ -90,18 +91,18 @@ def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dic
         if not experiment.tune:
             return {"code": None}
         return {
-            "code": code_digest("emodsc.training.tune:tune_experiment", model),
+            "code": code_digest("emodsc.pipeline.training:tune_experiment", model),
             "settings": settings,
         }
     if kind == "train":
         # The model's self-check computes features, of a clip that it makes and does not decode.
-        root = "emodsc.training.train:train_experiment"
+        root = "emodsc.pipeline.training:train_experiment"
         return {
             "code": code_digest(root, model, without=("read_audio",)),
             "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
             "settings": settings,
         }
-    return {"code": code_digest("emodsc.evaluation.evaluate:evaluate_experiment", model)}
+    return {"code": code_digest("emodsc.pipeline.evaluation:evaluate_experiment", model)}
 
 
 def tables_of(params: Params, kind: str) -> list[str]:

@@ -16,7 +16,7 @@ from emodsc.pipeline.lock import Lock
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
-from emodsc.training.experiment import Experiment
+from emodsc.training.settings import Experiment
 
 
 def require_current(workspace: Workspace, params: Params, kind: str, name: str) -> None:

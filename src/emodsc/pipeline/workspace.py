@@ -4,6 +4,8 @@ from pathlib import Path
 
 from emodsc.core.folders import UserFiles
 
+TUNED_VERSION = 1
+
 
 class Workspace(UserFiles):
     @property

@@ -9,6 +9,7 @@ from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
 from emodsc.dataset.labels import labelled
 from emodsc.report.plots import count_grid, histograms
+from emodsc.tasks.classes import uar
 
 EXAMPLES = 10
 _LONG_IN_MEDIANS = 10
@@ -81,5 +82,5 @@ def _guess_uar(seen: pl.DataFrame, scored: pl.DataFrame) -> float:
     ranked = shares.sort("len", "label")
     guesses = dict(ranked["corpus", "label"].rows())
     guess = pl.col("corpus").replace_strict(guesses, default=ranked["label"][-1])
-    recalls = scored.group_by("label").agg(recall=(guess == pl.col("label")).mean())["recall"]
-    return float(recalls.sort().sum()) / len(recalls)
+    tally = scored.group_by("label").agg(right=(guess == pl.col("label")).sum(), clips=pl.len())
+    return float(uar(*tally.sort("label")["right", "clips"].to_numpy().T))

@@ -1,1 +1,1 @@
-"""The training loop and the folder that it writes."""
+"""Fitting a model to rows, and searching its settings."""

@@ -2,30 +2,59 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+import pickle
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
-from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
+from emodsc.core.files import replacing
 from emodsc.core.hashing import rank
-from emodsc.features.base import Feature
 from emodsc.inference.batches import Batch, Examples, Passes, loaded
 from emodsc.inference.device import choose_precision, keep_recurrence_in_float32, repeatable
-from emodsc.inference.inputs import Series, Table
+from emodsc.inference.predict import predict
 from emodsc.models.layers.standardise import moments
-from emodsc.training.checkpoint import Checkpoint
+from emodsc.models.saved import Epoch
+from emodsc.tasks.base import Task
 from emodsc.training.settings import Training
 
 log = logging.getLogger(__name__)
 
-Epoch = dict[str, float]
+EVERY_S = 10.0
+
+
+class Checkpoint:
+    """The state of an unfinished training."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._saved = time.monotonic()
+
+    def load(self) -> dict[str, Any]:
+        """One that is missing or damaged is empty: training again gives the same result."""
+        try:
+            return dict(torch.load(self._path, "cpu", weights_only=True))
+        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
+            return {}
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved >= EVERY_S
+
+    def save(self, state: dict[str, Any]) -> None:
+        try:
+            with replacing(self._path) as temporary, temporary.open("wb") as file:
+                torch.save(state, file)
+        except FileNotFoundError:
+            # Another workspace has finished the same training, and cleared the folder.
+            return
+        self._saved = time.monotonic()
 
 
 class Diverged(EmodscError):
@@ -48,10 +77,10 @@ class Fitted:
     precision: str = "float32"
 
     def best(self, measure: str) -> Epoch:
-        return max(self.history, key=partial(score, measure=measure))
+        return max(self.history, key=partial(merit, measure=measure))
 
 
-def score(epoch: Epoch, measure: str) -> tuple[float, float]:
+def merit(epoch: Epoch, measure: str) -> tuple[float, float]:
     if "validation_loss" not in epoch:
         return epoch["epoch"], 0
     # UAR and accuracy move in steps on a small set, so the loss breaks their ties.
@@ -63,15 +92,19 @@ class Trainer:
     """Each epoch is seeded by its number, so a run that resumes ends as an unbroken one does."""
 
     def __init__(
-        self, network: nn.Module, settings: Training, device: torch.device, weights: Tensor | None
+        self,
+        network: nn.Module,
+        settings: Training,
+        device: torch.device,
+        task: Task,
+        balancing: Tensor | None = None,
     ) -> None:
         self.network, self.settings, self.device = network.to(device), settings, device
+        self.task = task
         self.precision = choose_precision(device, settings.precision)
         if self.precision != "float32":
             keep_recurrence_in_float32(network, device)
-        self._loss = nn.CrossEntropyLoss(weights, label_smoothing=settings.label_smoothing).to(
-            device
-        )
+        self._loss = task.loss(balancing, settings.label_smoothing).to(device)
         common: dict[str, Any] = {
             "lr": settings.learning_rate,
             "weight_decay": settings.weight_decay,
@@ -89,10 +122,10 @@ class Trainer:
         train: Examples,
         validation: Examples,
         seed: int,
-        checkpoint: Checkpoint,
+        checkpoint: Checkpoint | None,
         after_epoch: Callable[[Epoch], None],
     ) -> Fitted:
-        state = checkpoint.load()
+        state = checkpoint.load() if checkpoint else {}
         # `auto` means another precision on another card, and one run must not mix the two.
         if state.get("precision") != self.precision:
             state = {}
@@ -111,7 +144,7 @@ class Trainer:
             masked = range(len(train.inputs) if train.masks else 0)
             means = [moments(batch[place] for batch in passes())[0] for place in masked]
             while not self._is_done(fitted):
-                if checkpoint.is_due():
+                if checkpoint and checkpoint.is_due():
                     live: dict[str, Any] = {"network": self.network, "optimiser": self._optimiser}
                     checkpoint.save(
                         vars(fitted) | {k: each.state_dict() for k, each in live.items()}
@@ -120,7 +153,7 @@ class Trainer:
                 epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
                 if len(validation):
                     epoch |= validate(
-                        self.network, validation, self.settings.batch_size, self.device
+                        self.network, self.task, validation, self.settings.batch_size, self.device
                     )
                 if not all(map(math.isfinite, epoch.values())):
                     raise Diverged(
@@ -130,7 +163,8 @@ class Trainer:
                 if fitted.best(self.settings.monitor) is epoch:
                     fitted.weights = weights_of(self.network)
                 after_epoch(epoch)
-        checkpoint.save(vars(fitted))
+        if checkpoint:
+            checkpoint.save(vars(fitted))
         return fitted
 
     def _is_done(self, fitted: Fitted) -> bool:
@@ -147,16 +181,16 @@ class Trainer:
         torch.manual_seed(seed)
         plan = train.plan(settings.batch_size, np.random.default_rng(seed))
         batches = loaded(plan, partial(train.take_masked, means=means, seed=seed), self.device)
-        labels = train.labels[np.concatenate(plan)].to(self.device).split(list(map(len, plan)))
+        targets = train.targets[np.concatenate(plan)].to(self.device).split(list(map(len, plan)))
         self.network.train()
         total = torch.zeros((), device=self.device)
-        for batch, expected in zip(batches, labels, strict=True):
+        for batch, expected in zip(batches, targets, strict=True):
             total += self.step(batch, expected) * len(expected)
         return total.item() / len(train)
 
-    def step(self, batch: Batch, labels: Tensor) -> Tensor:
+    def step(self, batch: Batch, targets: Tensor) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
-            loss: Tensor = self._loss(self.network(*batch), labels)
+            loss: Tensor = self._loss(self.network(*batch), targets)
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.step()
@@ -167,47 +201,8 @@ def weights_of(network: nn.Module) -> dict[str, Tensor]:
     return {k: each.to("cpu", copy=True).contiguous() for k, each in network.state_dict().items()}
 
 
-def validate(network: nn.Module, validation: Examples, size: int, device: torch.device) -> Epoch:
-    logits, labels = predict(network, validation, size, device), validation.labels
-    return {
-        "validation_loss": cross_entropy(logits, labels).item(),
-        "validation_uar": uar(logits, labels),
-        "validation_accuracy": (logits.argmax(dim=1) == labels).double().mean().item(),
-    }
-
-
-def uar(logits: Tensor, labels: Tensor) -> float:
-    right = (logits.argmax(dim=1) == labels).double()
-    return (labels.bincount(right) / labels.bincount()).nanmean().item()
-
-
-@torch.no_grad()
-def predict(network: nn.Module, examples: Examples, size: int, device: torch.device) -> Tensor:
-    """Return logits on the CPU, shape (examples, classes), computed in float32."""
-    network.eval()
-    plan = examples.plan(size)
-    with repeatable(device):
-        logits = torch.cat([network(*batch) for batch in loaded(plan, examples.take, device)])
-    return logits.cpu()[np.concatenate(plan).argsort()]
-
-
-def inverse_frequencies(labels: Tensor, classes: int) -> Tensor:
-    """Return the weights with which each class counts the same in the loss."""
-    return len(labels) / (classes * labels.bincount(minlength=classes).clamp(min=1))
-
-
-def predict_values(
-    network: nn.Module,
-    features: Sequence[Feature],
-    frames: int | None,
-    clips: Sequence[Sequence[Floats]],
-) -> Tensor:
-    """Return the logits of clips, each given as its row of each feature."""
-    inputs = [
-        Series(rows, frames, feature.padding)
-        if feature.series
-        else Table(torch.from_numpy(np.stack(rows)))
-        for feature, rows in zip(features, zip(*clips, strict=True), strict=True)
-    ]
-    examples = Examples(inputs, np.arange(len(clips)), torch.empty(0))
-    return predict(network, examples, 32, next(network.parameters()).device)
+def validate(
+    network: nn.Module, task: Task, examples: Examples, size: int, device: torch.device
+) -> Epoch:
+    found = task.validate(predict(network, examples, size, device), examples.targets)
+    return {f"validation_{name}": each for name, each in found.items()}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from emodsc.core.settings import Several
-from emodsc.models.base import Model, Sample, Shape, Solution, SolvedModel
+from emodsc.models.base import Model, Shape, Solution, SolvedModel, TrainingSet
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,10 +25,10 @@ class Svm(SolvedModel):
 
         return KernelNetwork(shapes, classes)
 
-    def solve(self, sample: Sample) -> Solution:
+    def solve(self, training: TrainingSet) -> Solution:
         from emodsc.models.baselines.svm import solve
 
-        return solve(sample, self.costs)
+        return solve(training, self.costs)
 
 
 if TYPE_CHECKING:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from sklearn.svm import SVC
 from torch import Tensor, nn
 
-from emodsc.models.base import Sample, Shape, Solution
+from emodsc.models.base import Shape, Solution, TrainingSet
 from emodsc.models.layers.standardise import FlatInputs
 
 
@@ -51,14 +52,18 @@ def _make_room(network: KernelNetwork, saved: dict[str, Tensor], prefix: str, *_
 
 
 @torch.no_grad()
-def solve(sample: Sample, costs: Sequence[float]) -> Solution:
-    network = KernelNetwork([tuple(each.shape[1:]) for each in sample.inputs], sample.classes)
-    rows = network.flat.fit(sample.inputs)
-    held_out = torch.empty(len(costs), len(rows), sample.classes)
-    for fold in (sample.folds == number for number in sample.folds.unique()):
+def solve(training: TrainingSet, costs: Sequence[float]) -> Solution:
+    network = KernelNetwork(
+        [tuple(each.shape[1:]) for each in training.inputs], len(training.task.names)
+    )
+    rows = network.flat.fit(training.inputs)
+    held_out = torch.empty(len(costs), len(rows), len(training.task.names))
+    for fold in (training.folds == number for number in training.folds.unique()):
         for place, cost in enumerate(costs):
-            network.fit(rows[~fold], sample.labels[~fold], sample.weights[~fold], cost)
+            network.fit(rows[~fold], training.targets[~fold], training.weights[~fold], cost)
             held_out[place, fold] = network.margins(rows[fold])
-    best = int(((held_out.argmax(dim=2) == sample.labels).float() @ sample.weights).argmax())
-    network.fit(rows, sample.labels, sample.weights, costs[best])
+    best = int(
+        np.argmax([training.task.validate(each, training.targets)["uar"] for each in held_out])
+    )
+    network.fit(rows, training.targets, training.weights, costs[best])
     return Solution(network, held_out[best], {"cost": costs[best]})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from emodsc.core.settings import Several
-from emodsc.models.base import Sample, Shape, Solution, SolvedModel
+from emodsc.models.base import Shape, Solution, SolvedModel, TrainingSet
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,7 +25,7 @@ class Probe(SolvedModel):
 
         return LinearNetwork(shapes, classes)
 
-    def solve(self, sample: Sample) -> Solution:
+    def solve(self, training: TrainingSet) -> Solution:
         from emodsc.models.probe.solve import solve
 
-        return solve(sample, self.shrinkages)
+        return solve(training, self.shrinkages)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
-from emodsc.models.base import Sample, Shape, Solution
+from emodsc.models.base import Shape, Solution, TrainingSet
 from emodsc.models.layers.standardise import FlatInputs
 
 _WIDEST_BLOCK = 2048
@@ -29,12 +29,12 @@ class LinearNetwork(nn.Module):
 
 
 @torch.no_grad()
-def solve(sample: Sample, shrinkages: Sequence[float]) -> Solution:
-    shapes = [tuple(each.shape[1:]) for each in sample.inputs]
-    network, blocks = LinearNetwork(shapes, sample.classes), list(_blocks(shapes))
-    rows = network.flat.fit(sample.inputs)
-    fits = [_Block(rows[:, block], sample, shrinkages) for block in blocks]
-    mixture = Mixture(torch.stack([fit.held_out for fit in fits]), sample)
+def solve(training: TrainingSet, shrinkages: Sequence[float]) -> Solution:
+    shapes = [tuple(each.shape[1:]) for each in training.inputs]
+    network, blocks = LinearNetwork(shapes, len(training.task.names)), list(_blocks(shapes))
+    rows = network.flat.fit(training.inputs)
+    fits = [_Block(rows[:, block], training, shrinkages) for block in blocks]
+    mixture = Mixture(torch.stack([fit.held_out for fit in fits]), training)
     mixture.fit()
     shares, across, offsets = mixture.parts()
     network.head.bias.copy_(offsets)
@@ -62,14 +62,14 @@ def _blocks(shapes: Sequence[Shape]) -> Iterator[slice]:
 class _Block:
     """For each shrinkage, the discriminant of all rows, and each row's logits without its fold."""
 
-    def __init__(self, rows: Tensor, sample: Sample, shrinkages: Sequence[float]) -> None:
-        members = one_hot(sample.labels, sample.classes) * sample.weights[:, None]
-        folds = [sample.folds == fold for fold in sample.folds.unique()]
+    def __init__(self, rows: Tensor, training: TrainingSet, shrinkages: Sequence[float]) -> None:
+        members = one_hot(training.targets, len(training.task.names)) * training.weights[:, None]
+        folds = [training.folds == fold for fold in training.folds.unique()]
         # Sums add up, so leaving a fold out is a subtraction.
         sums = [_sums(rows[fold], members[fold]) for fold in folds]
         totals = [torch.stack(each).sum(dim=0) for each in zip(*sums, strict=True)]
         self.slopes, self.offsets = _discriminants(totals, shrinkages)
-        self.held_out = torch.empty(len(shrinkages), len(rows), sample.classes)
+        self.held_out = torch.empty(len(shrinkages), len(rows), len(training.task.names))
         for fold, own in zip(folds, sums, strict=True):
             others = [total - part for total, part in zip(totals, own, strict=True)]
             slopes, offsets = _discriminants(others, shrinkages)
@@ -103,11 +103,11 @@ _PRICES = {"blocks": 5, "shrinkages": 0.1, "across": 100, "offsets": 1}
 class Mixture:
     """It starts as an even sum of `held_out`, of shape (blocks, shrinkages, rows, classes)."""
 
-    def __init__(self, held_out: Tensor, sample: Sample) -> None:
+    def __init__(self, held_out: Tensor, training: TrainingSet) -> None:
         blocks, shrinkages, _, classes = held_out.shape
-        self._held_out, self._sample = held_out, sample
+        self._held_out, self._training = held_out, training
         self._scales = blocks * held_out.std(dim=3).mean(dim=(0, 2)).clamp(min=1e-6)
-        self._never = -1e4 * (sample.labels.bincount(minlength=classes) == 0)
+        self._never = -1e4 * (training.targets.bincount(minlength=classes) == 0)
         shapes = [(blocks, 1), (shrinkages,), (classes, classes), (classes,)]
         self._learnt = {
             name: torch.zeros(shape, requires_grad=True)
@@ -131,7 +131,7 @@ class Mixture:
 
     @torch.enable_grad()
     def fit(self) -> None:
-        labels, weights = self._sample.labels, self._sample.weights
+        labels, weights = self._training.targets, self._training.weights
         search = torch.optim.LBFGS(
             self._learnt.values(), max_iter=40, line_search_fn="strong_wolfe"
         )

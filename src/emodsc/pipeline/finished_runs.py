@@ -5,18 +5,18 @@ A run is its entry in model.json, and hard links to the weights that the entry n
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, link, read_json, write_json
 from emodsc.core.folders import store_folder
 from emodsc.core.hashing import digest
-
-Run = dict[str, Any]
+from emodsc.models.saved import Run
+from emodsc.pipeline.workspace import Workspace
 
 # Whatever is missing, damaged or of another format is worked out again.
-UNUSABLE = (EmodscError, FileNotFoundError, ValueError, LookupError, TypeError, AttributeError)
+_UNUSABLE = (EmodscError, FileNotFoundError, ValueError, LookupError, TypeError, AttributeError)
 _RECORD = "run.json"
 
 
@@ -30,43 +30,49 @@ def search_record(key: str) -> Path:
 
 def keep_run(key: str, run: Run, model: Path) -> Run:
     """Store a run whose weights are in the folder `model`, and return it with its key."""
-    run = run | {"key": key}
-    run["checksum"] = _checksum(run, model)
-    _store(run, model)
+    run = replace(run, key=key)
+    _store(run := replace(run, checksum=_checksum(run, model)), model)
     return run
 
 
 def reuse_run(key: str, model: Path) -> Run | None:
     """If the store has this run whole, link its weights into `model` and return it."""
-    with suppress(*UNUSABLE):
-        run: Run = read_json((stored := run_folder(key)) / _RECORD)
-        if run["checksum"] == _checksum(run, stored):
-            for file in _weights(run):
+    with suppress(*_UNUSABLE):
+        run = Run(**read_json((stored := run_folder(key)) / _RECORD))
+        if run.checksum == _checksum(run, stored):
+            for file in _files(run):
                 link(stored / file, model / file)
             return run
     return None
 
 
-def adopt_run(run: Run, model: Path) -> None:
-    if not (run_folder(run["key"]) / _RECORD).exists():
-        _store(run, model)
+def adopt_runs(workspace: Workspace, experiment: str) -> None:
+    """Put a pulled model's runs and searches in the store."""
+    with suppress(*_UNUSABLE):
+        for run in read_json((model := workspace.model(experiment)) / "model.json")["runs"]:
+            if not (run_folder(run["key"]) / _RECORD).exists():
+                _store(Run(**run), model)
+    with suppress(*_UNUSABLE):
+        for search in read_json(workspace.tuned(experiment))["folds"].values():
+            if not (record := search_record(search["key"])).exists():
+                write_json(record, search["trials"])
 
 
 def _store(run: Run, model: Path) -> None:
-    for file in _weights(run):
-        link(model / file, run_folder(run["key"]) / file)
-    write_json(run_folder(run["key"]) / _RECORD, run, indent=None)
+    stored = run_folder(run.key or "")
+    for file in _files(run):
+        link(model / file, stored / file)
+    write_json(stored / _RECORD, run.describe(), indent=None)
 
 
-def _weights(run: Run) -> list[str]:
-    files = [run[part] for part in ("weights", "validation_weights") if part in run]
-    return [_checked(file, r"[\w-]+\.safetensors") for file in files]
+def _files(run: Run) -> list[str]:
+    return [_checked(file, r"[\w-]+\.safetensors") for file in run.files]
 
 
 def _checksum(run: Run, folder: Path) -> str:
     """The settings are left out: the key covers those that matter, and `seeds` may grow."""
-    facts = {name: each for name, each in run.items() if name not in ("checksum", "model", "train")}
-    return digest(facts, [file_digest(folder / file) for file in _weights(run)])
+    facts = replace(run, checksum=None, model={}, train={}).describe()
+    return digest(facts, [file_digest(folder / file) for file in _files(run)])
 
 
 def _checked(name: str, pattern: str) -> str:

@@ -1,85 +1,86 @@
 """A data set's rows beside their features."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 import torch
 
+from emodsc.audio.types import Floats
 from emodsc.augment.specaugment import SpecAugment
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import bits, placed
 from emodsc.dataset.settings import ORIGINAL
-from emodsc.inference.batches import Examples
+from emodsc.inference.batches import Examples, Series, Table, as_input
 from emodsc.inference.device import has_room
-from emodsc.inference.inputs import Series, Table
-from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
+from emodsc.tasks.classes import Classes
+
+Load = Callable[[list[tuple[str, str]]], list[tuple[Floats | list[Floats], float]]]
+"""From pairs of a clip's id and a stored view, to each input's values and its padding."""
 
 
 class Rows:
-    """The rows of some splits. Only one of them has augmented views, unless split by view."""
+    """The rows of some splits. Only the first has augmented views, unless split by view."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        dataset: Dataset,
-        index: Index,
-        splits: list[str],
-        *,
-        augmented: str = "train",
+        self, dataset: Dataset, views: dict[str, dict[str, Any]], load: Load, splits: list[str]
     ) -> None:
+        """`views` is as in an `Index`."""
+        self.dataset, self.task, augmented = dataset, Classes(tuple(dataset.classes)), splits[0]
         self.splits = splits
         # Folds and seeds share the inputs, which may have been copied to the device.
         self.inputs = lru_cache(1)(self._inputs)
-        self._folds = folds = dataset.folds
+        folds = dataset.folds
         rows = folds.clips.with_row_index("clip").with_columns(
-            is_augmented=folds.ever_in(augmented) & (augmented in splits)
+            is_augmented=folds.ever_in(augmented)
         )
         rows = rows.filter(folds.ever_in(*splits)).with_columns(allowed=bits(*splits))
         if "view" not in rows.columns:
             # Masks are drawn only while training.
-            names = [
-                n for n, view in index.views.items() if augmented == "train" or not view["mask"]
-            ]
-            views = pl.DataFrame({"view": sorted(names)})
-            rows = rows.join(views, how="cross", maintain_order="left_right")
+            names = [n for n, view in views.items() if augmented == "train" or not view["mask"]]
+            copies = pl.DataFrame({"view": sorted(names)})
+            rows = rows.join(copies, how="cross", maintain_order="left_right")
             is_original = pl.col("view") == ORIGINAL
             rows = rows.filter(pl.col("is_augmented") | is_original).with_columns(
                 allowed=pl.when(is_original).then("allowed").otherwise(bits(augmented))
             )
-        stored = {name: view["stored"] for name, view in index.views.items()}
+        stored = {name: view["stored"] for name, view in views.items()}
         rows = rows.with_columns(stored=pl.col("view").replace_strict(stored))
         distinct = rows.select("clip_id", "stored").unique(maintain_order=True)
-        self._values = [each.load(workspace.root, distinct.rows()) for each in index.inputs]
+        self._values = load(distinct.rows())
         self._rows = rows.join(
             distinct.with_row_index("place"), on=["clip_id", "stored"], maintain_order="left"
         )
-        self._classes, self._index = pl.Enum(dataset.classes), index
-        self._masks = {
-            n: SpecAugment(**view["mask"]) for n, view in index.views.items() if view["mask"]
-        }
+        self._masks = {n: SpecAugment(**view["mask"]) for n, view in views.items() if view["mask"]}
+
+    @classmethod
+    def of(cls, dataset: Dataset, index: Index, root: Path, splits: list[str]) -> "Rows":
+        """With the values of the shards under `root` that `index` names."""
+        return cls(
+            dataset,
+            index.views,
+            lambda wanted: [(each.load(root, wanted), each.padding) for each in index.inputs],
+            splits,
+        )
 
     def _inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
         """Return each input, with time series cut or padded to `frames` if that is given."""
-        inputs = [
-            Series(values, frames, each.padding)
-            if isinstance(values, list)
-            else Table(torch.from_numpy(values))
-            for each, values in zip(self._index.inputs, self._values, strict=True)
-        ]
+        inputs = [as_input(values, frames, padding) for values, padding in self._values]
         if has_room(device, sum(each.nbytes for each in inputs)):
             return [each.held_on(device) for each in inputs]
         return inputs
 
     def table(self, fold: int, *splits: str) -> pl.DataFrame:
-        marks = self._folds.marks[fold][self._rows["clip"].to_numpy()]
+        marks = self.dataset.folds.marks[fold][self._rows["clip"].to_numpy()]
         allowed = self._rows["allowed"].to_numpy().astype(np.uint8)
         return placed(self._rows, fold, marks & allowed & bits(*splits))
 
     def examples(self, inputs: list[Table | Series], fold: int, *splits: str) -> Examples:
         rows = self.table(fold, *splits)
-        labels = rows["label"].cast(self._classes).to_physical().to_list()
         masks = {n: self._masks[view] for n, view in enumerate(rows["view"]) if view in self._masks}
         places = rows["place"].to_numpy().astype(np.int64)
-        return Examples(inputs, places, torch.tensor(labels, dtype=torch.int64), masks)
+        return Examples(inputs, places, self.task.encode(rows), masks)

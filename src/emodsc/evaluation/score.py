@@ -1,0 +1,92 @@
+"""`score`: what a table of predictions amounts to, pooled over folds and averaged over seeds."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from emodsc.core.hashing import digest
+from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import MARKS
+from emodsc.dataset.settings import ORIGINAL
+from emodsc.evaluation.intervals import MIN_SPEAKERS, Tally, margin
+from emodsc.tasks.base import Task
+
+_DIGITS = 6
+
+
+def score(task: Task, predictions: pl.DataFrame) -> dict[str, Any]:
+    """Score one split's predictions, as metrics.json does."""
+    tally, headline = Tally.of(task, predictions), task.headline
+    scores: dict[str, Any] = {name: each.mean() for name, each in tally.by_seed().items()}
+    if (half := margin(tally, headline)) is None:
+        scores["interval"] = f"none: fewer than {MIN_SPEAKERS} named speakers"
+    else:
+        scores[f"{headline}_low"] = max(scores[headline] - half, 0.0)
+        scores[f"{headline}_high"] = min(scores[headline] + half, 1.0)
+    for kind in ("seed", "fold", "corpus"):
+        groups = [row[headline] for row in group_scores(task, predictions, kind)]
+        if kind == "corpus":
+            scores[f"corpus_mean_{headline}"] = np.mean(groups)
+        elif len(groups) > 1:
+            scores[f"{headline}_{kind}_deviation"] = np.std(groups, ddof=1)
+    scores["clips"] = predictions.height // predictions["seed"].n_unique()
+    scores["speakers"] = predictions["speaker"].drop_nulls().n_unique()
+    return rounded(scores | task.details(predictions))
+
+
+def group_scores(task: Task, predictions: pl.DataFrame, *keys: str) -> list[dict[str, Any]]:
+    """Return the keys, the measures and `clips` of each group."""
+    if not predictions.height:
+        return []
+    parts = list(dict.fromkeys([*keys, "seed"]))
+    groups = predictions.with_row_index().group_by(parts).agg("index", clips=pl.len()).sort(parts)
+    sums = task.sums(predictions)
+    measures = task.measures(np.stack([sums[rows].sum(axis=0) for rows in groups["index"]]))
+    means = groups.with_columns(**measures).group_by(keys, maintain_order=True)
+    return means.agg(pl.col(*measures).mean().round(_DIGITS), pl.first("clips")).to_dicts()
+
+
+def headline_rows(dataset: Dataset, every_view: pl.DataFrame) -> pl.DataFrame:
+    """Augmented test clips are scored beside the headline, unless the split is by view."""
+    return every_view if dataset.split_by == "view" else every_view.filter(view=ORIGINAL)
+
+
+def breakdowns(task: Task, dataset: Dataset, every_view: pl.DataFrame) -> list[dict[str, Any]]:
+    """Score the test clips by corpus, speaker and so on."""
+    every_view = every_view.filter(split="test")
+    tested = headline_rows(dataset, every_view)
+    groups = [
+        (kind, row.pop(kind), row)
+        for kind in ("corpus", "gender", "speaker", "fold", "seed", "view")
+        for row in group_scores(
+            task, (every_view if kind == "view" else tested).drop_nulls(kind), kind
+        )
+    ]
+    if dataset.split_by == "matrix":
+        trained = pl.col("corpus").unique().sort().str.join("+").alias("trained_on")
+        folds = dataset.rows.filter(split="train").group_by("fold").agg(trained)
+        for row in group_scores(task, tested.join(folds, on="fold"), "trained_on", "corpus"):
+            groups.append(("matrix", f"{row['trained_on']} to {row['corpus']}", row))
+    return [
+        {"group": f"{k} {name}", "kind": k, "name": str(name), **row} for k, name, row in groups
+    ]
+
+
+def worst_mistakes(tested: pl.DataFrame, count: int = 10) -> pl.DataFrame:
+    wrong = tested.filter(pl.col("label") != pl.col("predicted"))
+    wrong = wrong.sort(-pl.col("confidence"), "clip_id", "seed")
+    return wrong.unique("clip_id", keep="first", maintain_order=True).head(count)
+
+
+def test_set_id(dataset: Dataset) -> str:
+    """Equal for data sets that test the same takes, with the same labels and speakers."""
+    clips, marks = dataset.folds.clips, dataset.folds.marks
+    columns = [each for each in ("take", "label", "speaker", "view") if each in clips]
+    tested = clips[(marks == MARKS["test"]).nonzero()[1], columns]
+    # The letter keeps YAML and spreadsheets from reading it as a number.
+    return "t" + digest(tested.sort(columns).rows())[:11]
+
+
+def rounded(scores: dict[str, Any]) -> dict[str, Any]:
+    return {k: round(float(v), _DIGITS) if isinstance(v, float) else v for k, v in scores.items()}

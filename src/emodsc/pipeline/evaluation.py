@@ -1,0 +1,97 @@
+"""The `evaluate` stage: predictions for validation and test, and the files that report them."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from emodsc.core.code_digest import code_digest
+from emodsc.core.errors import EmodscError
+from emodsc.core.files import file_digest, require_output, write_json
+from emodsc.core.hashing import digest
+from emodsc.core.parquet import read_frame, write_frame
+from emodsc.dataset.dataset import Dataset
+from emodsc.evaluation import score as scoring
+from emodsc.inference.device import choose_device
+from emodsc.inference.predict import predict_rows
+from emodsc.inference.rows import Rows
+from emodsc.models.saved import SavedModel
+from emodsc.pipeline.finished_runs import run_folder
+from emodsc.pipeline.workspace import Workspace
+from emodsc.store.index import Index
+from emodsc.training.settings import Experiment
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+_SPLITS = ["test", "validation"]
+_MISTAKE = ["clip_id", "label", "predicted", "confidence"]
+
+
+def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment) -> pl.DataFrame:
+    """Return those of every view. `train` makes them for the card, and the store keeps them."""
+    folder, device = workspace.model(name), choose_device(experiment.train.device)
+    runs, dataset = SavedModel.read(folder).runs, workspace.dataset(experiment.dataset)
+    files = [dataset, workspace.index(name), folder / "model.json"]
+    files += [folder / file for run in runs for file in run.files]
+    code = code_digest(held_out_predictions, type(experiment.model))
+    key = digest([file_digest(require_output(file)) for file in files], code, device.type)
+    with suppress(EmodscError):
+        return read_frame(run_folder(key) / "predictions.parquet", VERSION)[0]
+    index = Index.read(workspace.index(name))
+    rows = Rows.of(Dataset.read(dataset).as_scored(), index, workspace.root, _SPLITS)
+    predictions = predict_rows(folder, runs, rows, device)
+    write_frame(run_folder(key) / "predictions.parquet", predictions, VERSION)
+    return predictions
+
+
+def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
+    dataset = Dataset.read(workspace.dataset(experiment.dataset)).as_scored()
+    folder, saved = workspace.report(name), SavedModel.read(workspace.model(name))
+    task, every_view = saved.task, held_out_predictions(workspace, name, experiment)
+    predictions = scoring.headline_rows(dataset, every_view)
+    write_frame(folder / "predictions.parquet", predictions, VERSION, classes=saved.classes)
+    metrics: dict[str, Any] = {
+        "version": VERSION,
+        "protocol": dataset.protocol,
+        "corpora": ", ".join(dataset.corpora),
+        "corpora_in": dataset.corpora_in,
+        "test_set": scoring.test_set_id(dataset),
+    }
+    for split in _SPLITS:
+        # DVC needs the files of an empty split too.
+        own = predictions.filter(split=split)
+        write_json(folder / split / "classes.json", [*map(scoring.rounded, task.by_output(own))])
+        # With speaker and seed, so that Git alone holds what `emodsc compare` needs.
+        pairs = own.select("speaker", "seed", "predicted", actual="label").sort(pl.all())
+        write_json(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
+        if own.height:
+            metrics[split] = scoring.score(task, own)
+    groups, curve = scoring.breakdowns(task, dataset, every_view), _mean_curve(saved)
+    write_json(folder / "test/groups.json", groups)
+    write_json(folder / "train/curve.json", curve)
+    write_json(folder / "validation/curve.json", [e for e in curve if "validation_loss" in e])
+    write_json(folder / "metrics.json", metrics)
+    tested = predictions.filter(split="test")
+    for_page = {
+        "version": VERSION,
+        "metrics": metrics,
+        "groups": groups,
+        "curve": curve,
+        "model": saved.runs[0].model["model"],
+        "parameters": saved.runs[0].parameters,
+        "classes": saved.classes,
+        "confusion": tested.group_by("label", "predicted").len().sort("label", "predicted").rows(),
+        "mistakes": scoring.worst_mistakes(tested)[_MISTAKE].rows(),
+    }
+    write_json(workspace.result(name), for_page, indent=None)
+    headline = f"{task.headline.upper()} {metrics['test'][task.headline]:.3f}"
+    log.info("%s: test %s on %s; %s", name, headline, metrics["corpora"], dataset.protocol)
+
+
+def _mean_curve(saved: SavedModel) -> list[dict[str, Any]]:
+    """Each epoch's mean over the runs that reached it."""
+    history = [epoch for run in saved.runs for epoch in run.history]
+    epochs = pl.DataFrame(history, infer_schema_length=None).group_by("epoch")
+    return epochs.agg(pl.all().sort().mean().round(6)).sort("epoch").to_dicts()

@@ -1,0 +1,146 @@
+"""The `tune` and `train` stages, which keep their runs in the store and never repeat one."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from emodsc.core.code_digest import code_digest
+from emodsc.core.errors import EmodscError, require_version
+from emodsc.core.files import file_digest, read_json, write_json
+from emodsc.core.folders import store_folder
+from emodsc.core.hashing import digest
+from emodsc.core.progress import Progress
+from emodsc.corpora.base import Corpus
+from emodsc.dataset.audit import audit
+from emodsc.dataset.catalog import read_catalog
+from emodsc.dataset.dataset import Dataset
+from emodsc.evaluation.score import group_scores, headline_rows
+from emodsc.inference.device import choose_device, choose_precision
+from emodsc.inference.rows import Rows
+from emodsc.inference.self_check import write_checked
+from emodsc.models.card import write_model_card
+from emodsc.pipeline.evaluation import held_out_predictions
+from emodsc.pipeline.finished_runs import keep_run, reuse_run, search_record
+from emodsc.pipeline.workspace import TUNED_VERSION, Workspace
+from emodsc.store.index import Index
+from emodsc.tasks.base import REPORTING
+from emodsc.training.fit import as_model, fit, fit_run
+from emodsc.training.loop import Checkpoint, Diverged, merit
+from emodsc.training.settings import Experiment
+
+log = logging.getLogger(__name__)
+
+
+class _Runs:
+    """An experiment's training and validation rows, and the keys of the runs on them."""
+
+    def __init__(self, workspace: Workspace, name: str, experiment: Experiment) -> None:
+        self._device = choose_device(experiment.train.device)
+        self.dataset = Dataset.read(workspace.dataset(experiment.dataset))
+        audit(experiment.dataset, self.dataset.folds, self.dataset.split_by)
+        self.index, self.folds = Index.read(workspace.index(name)), range(len(self.dataset.folds))
+        self.rows = Rows.of(self.dataset, self.index, workspace.root, ["train", "validation"])
+        # A shard's name ends in its checksum, so these are the values, however they were made.
+        inputs = [
+            (each.padding, {v: [Path(p).name for p in paths] for v, paths in each.shards.items()})
+            for each in self.index.inputs
+        ]
+        self.key = digest(
+            file_digest(workspace.dataset(experiment.dataset)),
+            inputs,
+            self.index.views,
+            code_digest(fit_run, type(experiment.model), without=REPORTING),
+            self._settings(experiment),
+        )
+        """Hashes what all runs depend on. The list of seeds is no part of it."""
+        self._checkpoints = store_folder() / "checkpoints" / self.key
+
+    def run_key(self, experiment: Experiment, fold: int, seed: int) -> str:
+        """Hash all that one run depends on. `experiment` may have values from tuning."""
+        return digest(self.key, self._settings(experiment), fold, seed)
+
+    def _settings(self, experiment: Experiment) -> object:
+        settings = experiment.describe()
+        precision = choose_precision(self._device, experiment.train.precision)
+        settings["train"] |= {"seeds": None, "device": self._device.type, "precision": precision}
+        return settings
+
+    def checkpoint(self, experiment: Experiment, fold: int, seed: int) -> Checkpoint:
+        return Checkpoint(self._checkpoints / f"{self.run_key(experiment, fold, seed)}.pt")
+
+    def clear_checkpoints(self) -> None:
+        shutil.rmtree(self._checkpoints, ignore_errors=True)
+
+
+def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> None:
+    """Each fold has its own search, since one fold's validation speakers are another's test."""
+    from emodsc.training.tune import Trial, propose
+
+    tuning, runs, folds = experiment.tune, _Runs(workspace, name, experiment), {}
+    assert tuning is not None
+    if empty := [fold for fold in runs.folds if not runs.rows.table(fold, "validation").height]:
+        raise EmodscError(f"{name}: fold {empty[0]} has no validation clips to tune on.")
+    for fold in runs.folds:
+        settings = tuning.model_dump(exclude={"trials"})
+        search = digest(runs.key, code_digest(propose, _try, without=REPORTING), settings, fold)
+        record = search_record(search)
+        trials: list[Trial] = read_json(record)[: tuning.trials] if record.exists() else []
+        progress = Progress(name, (tuning.trials - len(trials)) * experiment.train.epochs)
+        # Not one of `seeds`, so that the search is the same whichever those are.
+        attempt = partial(_try, runs, fold, tuning.seed % 2**32, progress)
+        while len(trials) < tuning.trials:
+            values = propose(tuning, trials)
+            # The sampler may repeat itself among a few choices.
+            known = [trial["score"] for trial in trials if trial["values"] == values]
+            found = known[0] if known else attempt(experiment.with_values(values))
+            trials.append({"values": values, "score": found})
+            write_json(record, trials)
+            runs.clear_checkpoints()
+            log.info("%s: fold %d, trial %d: %s with %s", name, fold, len(trials), found, values)
+        if not (scored := [trial for trial in trials if trial["score"] is not None]):
+            raise EmodscError(f"{name}: no trial has a finite loss. Lower `learning_rate`.")
+        best = max(scored, key=lambda trial: trial["score"])
+        folds[fold] = {"best": best["values"], "trials": trials, "key": search}
+    write_json(workspace.tuned(name), {"version": TUNED_VERSION, "folds": folds})
+
+
+def _try(runs: _Runs, fold: int, seed: int, progress: Progress, trial: Experiment) -> float | None:
+    try:
+        fitted = fit(trial, runs.rows, fold, seed, progress, runs.checkpoint(trial, fold, seed))
+    except Diverged:
+        return None
+    return merit(fitted.best(trial.train.monitor), trial.train.monitor)[0]
+
+
+def train_experiment(
+    workspace: Workspace, name: str, experiment: Experiment, corpora: Sequence[Corpus] = ()
+) -> None:
+    """Fit a network for each fold and seed, and write the model's folder."""
+    runs, folder, finished = _Runs(workspace, name, experiment), workspace.model(name), []
+    by_fold, seeds = dict.fromkeys(runs.folds, experiment), experiment.train.seeds
+    if experiment.tune:
+        tuned = read_json(workspace.tuned(name))
+        require_version(workspace.tuned(name), tuned.get("version"), TUNED_VERSION)
+        by_fold = {n: experiment.with_values(tuned["folds"][str(n)]["best"]) for n in runs.folds}
+    progress = Progress(name, len(seeds) * sum(each.train.epochs for each in by_fold.values()))
+    for (fold, chosen), seed in product(by_fold.items(), seeds):
+        if run := reuse_run(key := runs.run_key(chosen, fold, seed), folder):
+            log.info("%s: fold %d, seed %d is taken from the store", name, fold, seed)
+            progress.total -= chosen.train.epochs
+        else:
+            checkpoint = runs.checkpoint(chosen, fold, seed)
+            run = fit_run(chosen, runs.rows, fold, seed, folder, progress, checkpoint)
+            run = keep_run(key, run, folder)
+        finished.append(replace(run, **chosen.describe()))
+    inputs = [{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs]
+    saved = as_model(runs.dataset, finished, inputs, read_catalog(workspace.catalog))
+    saved = replace(saved, credits={each.name: (each.licence, each.citation) for each in corpora})
+    write_checked(folder, saved)
+    # Test rows are first read here, with all weights saved.
+    predictions = headline_rows(runs.dataset, held_out_predictions(workspace, name, experiment))
+    write_model_card(folder, saved, group_scores(saved.task, predictions, "split"))
+    runs.clear_checkpoints()

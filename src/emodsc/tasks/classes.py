@@ -1,0 +1,136 @@
+"""One of several classes for each clip, measured by UAR: the mean of the classes' recalls."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from emodsc.tasks.base import Array, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_BY_CLASS = ("precision", "recall", "f1")
+_BINS = 10
+
+
+class Classes(Task):
+    headline = "uar"
+
+    def encode(self, rows: pl.DataFrame) -> "Tensor":
+        import torch
+
+        return torch.from_numpy(self._numbers(rows["label"]))
+
+    def _numbers(self, labels: pl.Series) -> NDArray[np.int64]:
+        return labels.cast(pl.Enum(self.names)).to_physical().to_numpy().astype(np.int64)
+
+    def weights(self, targets: "Tensor") -> "Tensor":
+        weights = self._inverse_frequencies(targets)[targets]
+        return weights / weights.mean()
+
+    def _inverse_frequencies(self, targets: "Tensor") -> "Tensor":
+        classes = len(self.names)
+        return len(targets) / (classes * targets.bincount(minlength=classes).clamp(min=1))
+
+    def loss(self, balancing: "Tensor | None" = None, smoothing: float = 0) -> "nn.Module":
+        from torch import nn
+
+        weights = None if balancing is None else self._inverse_frequencies(balancing)
+        return nn.CrossEntropyLoss(weights, label_smoothing=smoothing)
+
+    def calibrate(self, outputs: "Tensor", targets: "Tensor") -> float:
+        import torch
+
+        # Bounded, since a small validation set with no mistakes would drive it to zero.
+        choices, loss = torch.logspace(-2, 4, 121, base=2).tolist(), self.loss()
+        return float(min(choices, key=lambda each: loss(outputs / each, targets).item()))
+
+    def decode(self, outputs: "Tensor", temperature: float) -> "Tensor":
+        return (outputs / temperature).softmax(dim=1)
+
+    def answers(self, decoded: NDArray[Any]) -> dict[str, pl.Series]:
+        return {
+            "predicted": pl.Series(self.names).gather(decoded.argmax(axis=1)),
+            "probabilities": pl.Series(decoded),
+            "confidence": pl.Series(decoded.max(axis=1)),
+        }
+
+    def sums(self, predictions: pl.DataFrame) -> Array:
+        return self._counts(*map(self._numbers, predictions["label", "predicted"]))
+
+    def _counts(self, labels: NDArray[np.int64], predicted: NDArray[np.int64]) -> Array:
+        """Return each class's right answers, then its clips."""
+        clips = np.eye(len(self.names))[labels]
+        return np.hstack([clips * (labels == predicted)[:, None], clips])
+
+    def measures(self, sums: Array) -> dict[str, Array]:
+        right, clips = np.split(sums, 2, axis=-1)
+        return {
+            "uar": uar(right, clips),
+            "accuracy": right.sum(axis=-1) / clips.sum(axis=-1),
+        }
+
+    def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
+        sums = self._counts(targets.numpy(), outputs.argmax(dim=1).numpy()).sum(axis=0)
+        measures = {name: float(each) for name, each in self.measures(sums).items()}
+        return {"loss": self.loss()(outputs, targets).item(), **measures}
+
+    def by_output(self, predictions: pl.DataFrame) -> list[dict[str, Any]]:
+        return class_scores(predictions)
+
+    def details(self, predictions: pl.DataFrame) -> dict[str, Any]:
+        return class_details(predictions, len(self.names))
+
+
+def uar(right: Array, clips: Array) -> Array:
+    """Average the recalls of the classes that occur, which lie along the last axis."""
+    return np.asarray(np.nanmean(right / np.where(clips > 0, clips, np.nan), axis=-1))
+
+
+def class_scores(predictions: pl.DataFrame) -> list[dict[str, Any]]:
+    """A class that is never predicted has precision 0."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    classes = predictions["label"].unique().sort().to_list()
+    by_seed = [
+        precision_recall_fscore_support(
+            rows["label"].to_list(),
+            rows["predicted"].to_list(),
+            labels=classes,
+            zero_division=0,
+        )
+        for rows in predictions.partition_by("seed")
+    ]
+    means = np.mean(by_seed, axis=0).T.tolist() if by_seed else []
+    return [
+        {"class": name, **dict(zip(_BY_CLASS, scores, strict=True)), "clips": round(clips)}
+        for name, (*scores, clips) in zip(classes, means, strict=True)
+    ]
+
+
+def class_details(predictions: pl.DataFrame, trained: int) -> dict[str, Any]:
+    classes = class_scores(predictions)
+    scores: dict[str, Any] = {
+        f"{kind}_{measure}": np.average([each[measure] for each in classes], weights=weights)
+        for kind, weights in (("macro", None), ("weighted", [c["clips"] for c in classes]))
+        for measure in _BY_CLASS
+    }
+    for prefix in ("", "raw_"):
+        if (column := f"{prefix}confidence") in predictions:
+            scores[f"{prefix}calibration_error"] = calibration_error(predictions, column)
+    if len(classes) < trained:
+        scores["scored_classes"] = ", ".join(each["class"] for each in classes)
+    return scores
+
+
+def calibration_error(predictions: pl.DataFrame, confidence: str) -> float:
+    """Return the mean gap between confidence and accuracy over ten bins, averaged over seeds."""
+    errors = []
+    for rows in predictions.partition_by("seed"):
+        sure = rows[confidence].to_numpy().astype(float)
+        right = (rows["label"] == rows["predicted"]).to_numpy()
+        gaps = np.bincount(np.minimum(sure * _BINS, _BINS - 1).astype(int), sure - right)
+        errors.append(np.abs(gaps).sum() / len(sure))
+    return float(np.mean(errors))

@@ -1,0 +1,171 @@
+"""`fit`: one network from one fold's rows, by steps of descent or solved in one go."""
+
+import logging
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from emodsc.core.errors import EmodscError
+from emodsc.core.hashing import rank
+from emodsc.core.progress import Progress
+from emodsc.corpora.base import harmonise, spelling
+from emodsc.dataset.dataset import Dataset
+from emodsc.inference.device import choose_device
+from emodsc.inference.predict import predict
+from emodsc.inference.rows import Rows
+from emodsc.models.base import SolvedModel, TrainingSet
+from emodsc.models.saved import Epoch, Run, SavedModel, speaker_hash, write_weights
+from emodsc.training.loop import Checkpoint, Fitted, Trainer, validate, weights_of
+from emodsc.training.settings import Experiment
+
+log = logging.getLogger(__name__)
+
+INNER_FOLDS = 4
+_CPU = torch.device("cpu")
+
+
+def fit(
+    experiment: Experiment,
+    rows: Rows,
+    fold: int,
+    seed: int,
+    progress: Progress,
+    checkpoint: Checkpoint | None = None,
+) -> Fitted:
+    """Learn from a fold's training rows. Its validation rows stop and calibrate."""
+    model, task = experiment.model, rows.task
+    if model.fitted_by == "solving":
+        fitted = _solve(cast(SolvedModel, model), rows, fold, ["train"], seed)
+        progress.advance()
+        return fitted
+    device = choose_device(experiment.train.device)
+    inputs = rows.inputs(model.fixed_frames, device)
+    train, validation = (rows.examples(inputs, fold, each) for each in ("train", "validation"))
+    torch.manual_seed(seed)
+    network = model.build([each.shape for each in inputs], len(task.names))
+    balancing = train.targets if rows.dataset.class_weights else None
+    done_before = progress.done
+    fitted = Trainer(network, experiment.train, device, task, balancing).fit(
+        train, validation, seed, checkpoint, lambda epoch: progress.advance(note=_describe(epoch))
+    )
+    network.load_state_dict(fitted.weights)
+    fitted.parameters = sum(weights.numel() for weights in network.parameters())
+    if len(validation):
+        outputs = predict(network, validation, experiment.train.batch_size, device)
+        fitted.temperature = task.calibrate(outputs, validation.targets)
+    progress.total -= experiment.train.epochs - (progress.done - done_before)
+    return fitted
+
+
+def _solve(model: SolvedModel, rows: Rows, fold: int, splits: list[str], seed: int) -> Fitted:
+    task, inputs = rows.task, rows.inputs(None, _CPU)
+    examples = rows.examples(inputs, fold, *splits)
+    targets, folds = examples.targets, inner_folds(rows.table(fold, *splits), seed)
+    values = cast(list[Tensor], examples.take(np.arange(len(examples))))
+    network, held_out, chosen = model.solve(
+        TrainingSet(values, targets, task.weights(targets), folds, task)
+    )
+    del values
+    temperature = task.calibrate(held_out, targets)
+    inner = task.validate(held_out / temperature, targets)
+    fitted = Fitted(
+        weights_of(network),
+        [{"epoch": 1, "train_loss": inner["loss"]}],
+        sum(each.numel() for each in network.parameters()),
+        temperature,
+        chosen | {f"inner_{task.headline}": inner[task.headline]},
+    )
+    if "validation" in splits or not len(validation := rows.examples(inputs, fold, "validation")):
+        return fitted
+    fitted.history[0] |= validate(network, task, validation, 256, _CPU)
+    if not model.refit:
+        return fitted
+    refitted = _solve(model, rows, fold, ["train", "validation"], seed)
+    refitted.history, refitted.validation_weights = fitted.history, fitted.weights
+    return refitted
+
+
+def inner_folds(rows: pl.DataFrame, seed: int) -> Tensor:
+    """Deal out each corpus's speakers in turn. With no two speakers, deal out the recordings."""
+    groups = rows["speaker"].fill_null(rows["take"])
+    if groups.n_unique() < 2:
+        groups = rows["take"]
+    if groups.n_unique() < 2:
+        raise EmodscError("There is only one recording to train on. Add more.")
+    # By their audio, so that the same speakers under other names give the same model.
+    known = rows.group_by(groups.alias("group")).agg(pl.col("corpus", "take").min()).rows()
+    known.sort(key=lambda each: (each[1], rank("inner", seed, each[2])))
+    places = {name: place for place, (name, _, _) in enumerate(known)}
+    return torch.tensor([places[name] % INNER_FOLDS for name in groups])
+
+
+def fit_run(
+    experiment: Experiment,
+    rows: Rows,
+    fold: int,
+    seed: int,
+    folder: Path,
+    progress: Progress,
+    checkpoint: Checkpoint | None = None,
+) -> Run:
+    """Fit, write the weights to `folder`, and return the run's entry in model.json."""
+    size, device = rows.table(fold, "train").height, choose_device(experiment.train.device)
+    log.info("%s: fold %d, seed %d, %s rows on %s", progress.what, fold, seed, f"{size:,}", device)
+    fitted = fit(experiment, rows, fold, seed, progress, checkpoint)
+    kept, file = fitted.best(experiment.train.monitor), f"fold{fold}-seed{seed}.safetensors"
+    inner = {name: each for name, each in fitted.chosen.items() if name.startswith("inner_")}
+    log.info("%s: kept %s", progress.what, _describe(kept | inner))
+    run = Run(
+        fold=fold,
+        seed=seed,
+        weights=file,
+        validation_weights=f"validation-{file}" if fitted.validation_weights else None,
+        epoch=int(kept["epoch"]),
+        shapes=[list(each.shape) for each in rows.inputs(experiment.model.fixed_frames, device)],
+        parameters=fitted.parameters,
+        temperature=fitted.temperature,
+        device=fitted.device,
+        precision=fitted.precision,
+        chosen=fitted.chosen or None,
+        history=fitted.history,
+        **experiment.describe(),
+    )
+    for name, weights in zip(run.files, (fitted.weights, fitted.validation_weights), strict=False):
+        write_weights(folder / name, weights)
+    return run
+
+
+def _describe(epoch: Epoch) -> str:
+    shown = (name for name in epoch if name.endswith(("train_loss", "_uar", "_ccc")))
+    scores = (f"{name.replace('_', ' ')} {epoch[name]:.3f}" for name in shown)
+    return ", ".join([f"epoch {epoch['epoch']}", *scores])
+
+
+def as_model(
+    dataset: Dataset, runs: Sequence[Run], inputs: list[dict[str, Any]], clips: pl.DataFrame
+) -> SavedModel:
+    """Return what model.json says of these runs. `clips` is the data set's catalog."""
+    used = dataset.folds.clips.filter(dataset.folds.ever_in("train", "validation"))
+    heard = {speaker_hash(each) for column in ("speaker", "take") for each in used[column] if each}
+    pairs = [pair for each in dataset.label_map.values() for pair in each.items()]
+    pairs = [(own, label) for own, label in pairs if label in dataset.classes]
+    # A label's own spelling outranks the emotion that it counts as: `neutral` outranks `calm`.
+    labels = {harmonise(own) or own: label for own, label in pairs}
+    return SavedModel(
+        classes=dataset.classes,
+        inputs=inputs,
+        corpora=dataset.corpora,
+        credits={},
+        protocol=dataset.protocol,
+        labels=labels | {spelling(own): label for own, label in pairs},
+        heard=sorted(heard),
+        runs=list(runs),
+        sample_rate=int(max(clips.join(used, "clip_id", how="semi")["sample_rate"])),
+        written_by=version("emodsc"),
+    )
