@@ -32,8 +32,8 @@ def test_the_documented_plug_ins_train_and_an_edit_or_upgrade_reruns_what_it_aff
     (shell.root / "params.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
     shell.run("dvc", "repro")
     assert shell.metrics("mine")["test"]["uar"] > 0.4
-    scores = installed / "emodsc/evaluation/scores.py"
-    scores.write_text(re.sub(r"(?m)^(_DIGITS = .*)", r"\1 + 0", scores.read_text()))
+    scores = installed / "emodsc/evaluation/intervals.py"
+    scores.write_text(re.sub(r"(?m)^(_RESAMPLES = .*)", r"\1 + 0", scores.read_text()))
     with (shell.root / "my_linear.py").open("a") as plug_in:
         plug_in.write("# A comment.\n")
     assert stages_run(shell.run("dvc", "repro")) == ["sources", "evaluate@mine"]

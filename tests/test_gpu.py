@@ -41,7 +41,7 @@ def rows_for(name, held_on=None):
 def test_training_twice_gives_the_same_weights(name, precision, tmp_path):
     settings = Training(epochs=2, batch_size=3, learning_rate=1e-4, precision=precision)
     rows, found = rows_for(name, GPU), []
-    for attempt in ("first", "second"):
+    for _ in range(2):
         trainer = Trainer(build(name, 3, small(name)), settings, GPU, TASK)
         found += [trainer.fit(rows, rows, 0, None, lambda epoch: None)]
     assert found[0].history == found[1].history

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from emodsc.api.extract import as_mono
+from emodsc.audio.arrays import as_mono
 from emodsc.audio.decode import Location, UnusableAudio, decoding
 from emodsc.audio.read import check_audio, read_whole, read_windows
 from emodsc.audio.resample import narrowed
