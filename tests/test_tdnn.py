@@ -5,7 +5,7 @@ import torch
 from builders import voice
 
 import emodsc
-from emodsc.models.baselines.tdnn import perturb
+from emodsc.models.baselines.tdnn import TdnnNetwork, perturb
 from emodsc.models.layers.frames import Frames
 from emodsc.training.settings import Training
 
@@ -55,6 +55,21 @@ def test_perturbing_changes_each_clip_its_own_way_and_nothing_at_zero():
     values, lengths = perturb(batch, 1)
     assert not values[0].allclose(values[1], atol=0.1)
     assert lengths.tolist() == [values.shape[2]] * 2
+
+
+def test_training_hides_up_to_a_fifth_of_each_clips_bands_and_frames():
+    network, seen = TdnnNetwork((66, 1), 4, 1, 2), []
+    network.layers[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0] == 0))
+    batch = Frames(torch.randn(64, 66, 100), torch.full((64,), 100))
+    for training in (True, True, False):
+        torch.manual_seed(0)
+        network.train(training)(batch)
+    hidden, again, predicting = seen
+    for axis in (1, 2):
+        shares = hidden.all(dim=axis).float().mean(dim=1)
+        assert shares.min() < 0.05 < 0.15 < shares.max() <= 0.2
+    assert hidden.equal(again)
+    assert not predicting.any()
 
 
 def test_the_cosine_schedule_rises_then_falls_as_torchs_does():

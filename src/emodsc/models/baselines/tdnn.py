@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from emodsc.augment.specaugment import SpecAugment
 from emodsc.models.base import Shape
 from emodsc.models.layers.frames import Frames, is_real
 from emodsc.models.layers.standardise import Standardise
@@ -39,7 +41,7 @@ class TdnnNetwork(nn.Module):
         values, lengths = perturb(batch, amount) if amount else batch
         values = self.scaler(values)
         if amount:
-            values = hide_runs(hide_runs(values, 1, 0.2 * amount), 2, 0.2 * amount)
+            values = _masked(values, 0.2 * amount)
         values, pooled = values * is_real(lengths, values.shape[2])[:, None], []
         for layer, (_, stride, _) in zip(self.layers, _LAYERS, strict=True):
             values, lengths = layer(values), (lengths + stride - 1) // stride
@@ -72,9 +74,10 @@ def perturb(batch: Frames, amount: float) -> Frames:
     return Frames(interpolate(values, frames, mode="nearest"), paced)
 
 
-def hide_runs(values: Tensor, axis: int, most: float) -> Tensor:
-    """Zero one run along `axis` in each clip, of up to the share `most`."""
-    size, shape = values.shape[axis], (len(values), 1, 1)
-    centre, width = size * torch.rand(2, *shape, device=values.device)
-    places = torch.arange(size, device=values.device).view((-1, 1) if axis == 1 else (1, -1))
-    return values.where((places - centre).abs() >= most * width / 2, 0)
+def _masked(values: Tensor, share: float) -> Tensor:
+    """Zero one run of bands and one of frames in each clip, each of up to `share` of them."""
+    masker = SpecAugment(max_frequency_share=share, max_time_share=share)
+    # Seeded from torch, so that one seed still decides the whole run.
+    rng = np.random.default_rng(int(torch.randint(2**62, ())))
+    hidden = np.stack([masker.mask(rng, *values.shape[1:]) for _ in range(len(values))])
+    return values.masked_fill(torch.from_numpy(hidden).to(values.device), 0)
