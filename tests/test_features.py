@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import emodsc
-from emodsc.features.logarithm import floored_log
+from emodsc.features.kernels import floored_log
 
 RATE = reference.SAMPLE_RATE
 

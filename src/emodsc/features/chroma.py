@@ -7,7 +7,8 @@ from numba import njit
 
 from emodsc.audio.types import Floats
 
-_TUNINGS = np.linspace(-0.5, 0.5, 101)
+_SLOTS = 100
+_TUNINGS = np.linspace(-0.5, 0.5, _SLOTS + 1)
 _LOWEST_HZ, _HIGHEST_HZ = 150, 4000
 
 
@@ -15,7 +16,10 @@ def mean_chroma(magnitude: Floats, sample_rate: int) -> Floats:
     """Return the time average of 12 pitch classes, each frame scaled to peak 1. Silence gives 0."""
     n_fft = 2 * (magnitude.shape[1] - 1)
     bank = _bank(sample_rate, n_fft, estimate_tuning(magnitude, sample_rate))
-    return _mean_scaled(magnitude @ bank)
+    chroma = (magnitude @ bank).T.astype(np.float64, order="C")
+    tops = chroma.max(axis=0)
+    chroma /= np.where(tops > 1.2e-38, tops, 1)
+    return np.asarray(chroma.sum(axis=1) / len(tops), np.float32)
 
 
 def estimate_tuning(magnitude: Floats, sample_rate: int) -> float:
@@ -29,7 +33,8 @@ def estimate_tuning(magnitude: Floats, sample_rate: int) -> float:
     middle = len(heights) // 2
     strong = pitches[heights >= np.partition(heights, middle)[middle]]
     semitones = 12 * np.log2(strong / np.float32(27.5))
-    return float(_TUNINGS[_commonest_offset(semitones)])
+    slots = (semitones.astype(np.float64) + 0.5) * _SLOTS
+    return float(_TUNINGS[np.bincount(slots.astype(int) % _SLOTS).argmax()])
 
 
 @cache
@@ -74,23 +79,3 @@ def _peaks(
             heights[count] = here + np.float32(0.5) * slope * shift
             count += 1
     return pitches[:count], heights[:count]
-
-
-@njit(cache=True)
-def _commonest_offset(semitones: Floats) -> int:
-    counts = np.zeros(len(_TUNINGS) - 1, np.int64)
-    for value in semitones:
-        offset = value - np.floor(value + 0.5)
-        slot = min(int((offset + 0.5) * len(counts)), len(counts) - 1)
-        counts[slot - (offset < _TUNINGS[slot])] += 1
-    return int(counts.argmax())
-
-
-@njit(cache=True, error_model="numpy")
-def _mean_scaled(chroma: Floats) -> Floats:
-    total = np.zeros(chroma.shape[1])
-    for frame in chroma:
-        top = frame.max()
-        for pitch_class in range(len(frame)):
-            total[pitch_class] += frame[pitch_class] / (top if top > 1.2e-38 else 1)
-    return (total / len(chroma)).astype(np.float32)

@@ -9,6 +9,7 @@ from pydantic import Field
 from emodsc.audio.signal import Framing, Signal
 from emodsc.audio.types import Floats
 from emodsc.features.base import Feature
+from emodsc.features.mel_bands import mel_power
 
 _FRAMING = Framing(1024, 160, "hann", 640)
 _RATE = 16_000
@@ -24,8 +25,6 @@ class FbankPitch(Feature):
 
     def compute(self, signal: Signal) -> Floats:
         """Return (bands + 2, frames): the bands in dB, octaves above 100 Hz, and periodicity."""
-        from emodsc.features.mel_bands import mel_power
-
         magnitude = signal.magnitude(_FRAMING)
         power = mel_power(magnitude, _RATE, bands=self.bands)
         decibels = 10 * np.log10(power + max(float(power.max()) * 1e-7, 1e-10))

@@ -14,7 +14,7 @@ from emodsc.audio.types import Floats, Samples
 from emodsc.core.settings import require_order
 from emodsc.features.base import Feature, SampleRate
 from emodsc.features.frft import frft_matrix, sharpest_orders
-from emodsc.features.triangles import triangles
+from emodsc.features.mel_bands import triangles
 
 ORDERS = np.linspace(0.8, 1.2, 41)
 _BLOCK_FRAMES = 2048

@@ -17,8 +17,7 @@ class Image(Feature):
 
     def compute(self, signal: Signal) -> Floats:
         """Return (size, size) values in 0 to 1, low frequencies last. Silence gives 0."""
-        from emodsc.features.area import area_resample
-        from emodsc.features.logarithm import floored_log
+        from emodsc.features.kernels import area_resample, floored_log
 
         magnitude = signal.magnitude(_FRAMING)
         bins = int(self.max_frequency_hz * _FRAMING.n_fft / signal.sample_rate) + 1

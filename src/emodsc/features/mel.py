@@ -5,7 +5,8 @@ from pydantic import Field
 from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
 from emodsc.features.base import SampleRate
-from emodsc.features.decibels import DecibelFeature
+from emodsc.features.mel_bands import mel_power
+from emodsc.features.spectrogram import DecibelFeature
 
 
 class Mel(DecibelFeature):
@@ -23,8 +24,6 @@ class Mel(DecibelFeature):
         return self.offset_s + (self.duration_s or super().span_s)
 
     def compute(self, signal: Signal) -> Floats:
-        from emodsc.features.mel_bands import mel_power
-
         samples, rate = signal.samples, signal.sample_rate
         start = round(self.offset_s * rate) if self.offset_s * rate + 1 < len(samples) else 0
         part = samples[start:][: round(self.duration_s * rate) if self.duration_s else None]

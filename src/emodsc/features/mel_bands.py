@@ -1,25 +1,25 @@
-"""Slaney mel bands and their cepstrum."""
+"""Triangular filters, Slaney's mel bands and their cepstrum."""
 
 import math
 from functools import cache
 
 import numpy as np
-import scipy.fft
-from numba import njit
 from numpy.typing import NDArray
 
 from emodsc.audio.types import Floats
-from emodsc.features.logarithm import floored_log
-from emodsc.features.triangles import triangles
 
 
 def mel_power(magnitude: Floats, sample_rate: int, *, bands: int) -> Floats:
     """Return the power in each band, shape (frames, bands)."""
-    return _apply_bank(magnitude, *_bank(sample_rate, 2 * (magnitude.shape[1] - 1), bands))
+    from emodsc.features.kernels import band_powers
+
+    return band_powers(magnitude, *_bank(sample_rate, 2 * (magnitude.shape[1] - 1), bands))
 
 
 def mean_mfcc(mel: Floats, *, coefficients: int) -> Floats:
     """Return the time average of the MFCCs of `mel_power`'s result, over a range of 80 dB."""
+    from emodsc.features.kernels import floored_log
+
     logs = floored_log(mel, mel.shape[1], max(1e-10, float(mel.max()) * 1e-8))
     # The DCT is linear, so one transform of the average replaces one for each frame.
     mean: Floats = _dct(mel.shape[1])[:coefficients] @ logs.sum(axis=0, dtype=np.float64)
@@ -28,6 +28,8 @@ def mean_mfcc(mel: Floats, *, coefficients: int) -> Floats:
 
 @cache
 def _dct(size: int) -> NDArray[np.float64]:
+    import scipy.fft
+
     matrix: NDArray[np.float64] = scipy.fft.dct(np.eye(size), axis=0, norm="ortho")
     return matrix
 
@@ -51,13 +53,7 @@ def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.
     return weights, spans.astype(np.uint64)
 
 
-@njit(cache=True, fastmath=True)
-def _apply_bank(magnitude: Floats, weights: Floats, spans: NDArray[np.uint64]) -> Floats:
-    mel = np.empty((len(magnitude), len(weights)), np.float32)
-    for t in range(len(magnitude)):
-        for band in range(len(weights)):
-            total = np.float32(0)
-            for k in range(spans[band, 0], spans[band, 1]):
-                total += weights[band, k] * magnitude[t, k] * magnitude[t, k]
-            mel[t, band] = total
-    return mel
+def triangles(corners_hz: NDArray[np.float64], sample_rate: int, n_fft: int) -> NDArray[np.float64]:
+    """Return (bands, bins) with peaks of 1. Each band rises and falls over three corners."""
+    hz, bands = np.fft.rfftfreq(n_fft, 1 / sample_rate), range(len(corners_hz) - 2)
+    return np.stack([np.interp(hz, corners_hz[band : band + 3], [0, 1, 0]) for band in bands])

@@ -5,6 +5,7 @@ import numpy as np
 from emodsc.audio.signal import Framing, Signal
 from emodsc.audio.types import Floats
 from emodsc.features.base import Feature
+from emodsc.features.mel_bands import mean_mfcc, mel_power
 
 _FRAMING = Framing()
 
@@ -13,8 +14,7 @@ class Spectral162(Feature):
     def compute(self, signal: Signal) -> Floats:
         """Return zero-crossing rate (1), chroma (12), MFCCs (20), RMS (1) and mel power (128)."""
         from emodsc.features.chroma import mean_chroma
-        from emodsc.features.mel_bands import mean_mfcc, mel_power
-        from emodsc.features.waveform import mean_rms, mean_zero_crossing_rate
+        from emodsc.features.kernels import mean_rms, mean_zero_crossing_rate
 
         magnitude = signal.magnitude(_FRAMING)
         mel = mel_power(magnitude, signal.sample_rate, bands=128)

@@ -1,11 +1,49 @@
-"""The dual encoder's linear spectrogram."""
+"""Spectrograms in decibels below the clip's peak, and the dual encoder's linear one."""
+
+import math
+from typing import Literal
 
 from pydantic import Field, model_validator
 
-from emodsc.audio.signal import Signal
+from emodsc.audio.signal import Framing, Signal
 from emodsc.audio.types import Floats
-from emodsc.features.base import SampleRate
-from emodsc.features.decibels import DecibelFeature
+from emodsc.core.settings import require_order
+from emodsc.features.base import Feature, SampleRate
+
+_SILENCE = 1e-10
+
+
+class DecibelFeature(Feature):
+    series = True
+
+    n_fft: int = Field(ge=16, le=16_384, multiple_of=2)
+    window_length: int = Field(ge=16)
+    hop: int = Field(ge=16)
+    window: Literal["hamming", "hann"] = "hamming"
+    range_db: float = Field(80, gt=0, le=200)
+
+    @model_validator(mode="after")
+    def _check_window(self) -> "DecibelFeature":
+        return require_order(self, "window_length", "n_fft")
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.n_fft, self.hop, self.window, self.window_length)
+
+    @property
+    def padding(self) -> float:
+        return -self.range_db
+
+    def decibels(self, power: Floats) -> Floats:
+        """Turn (frames, bands) into (bands, frames). Silence gives 0, as in librosa."""
+        from emodsc.features.kernels import floored_log
+
+        peak = max(float(power.max()), _SILENCE)
+        floor = max(peak * 10 ** (-self.range_db / 10), _SILENCE)
+        logs = floored_log(power, power.shape[1], floor)
+        logs -= logs.max()
+        logs *= 10 / math.log(10)
+        return logs.T
 
 
 class Spectrogram(DecibelFeature):
