@@ -86,7 +86,7 @@ def test_harmless_edits_all_over_the_package_make_nothing_stale(package, stale):
 
 
 def test_modules_may_move(package, stale):
-    moves = {"core.errors": "core.faults", "models.layers.dropout": "dropping"}
+    moves = {"core.errors": "core.faults", "models.layers.cpu": "dropping"}
     for old, new in (moves | {"features.chroma": "audio.pitch_classes"}).items():
         (package / f"{old.replace('.', '/')}.py").rename(package / f"{new.replace('.', '/')}.py")
         for file in package.rglob("*.py"):

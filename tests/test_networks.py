@@ -4,11 +4,12 @@ import pytest
 import torch
 from torch import nn
 
+from emodsc.inference.device import repeatable
 from emodsc.models.dual_encoder.alexnet import AlexNet, normalise_responses
 from emodsc.models.dual_encoder.speech2vec import segment_words
-from emodsc.models.layers.convolution import SameConv2d
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout, SameConv2d
 from emodsc.models.layers.frames import Frames
+from emodsc.models.parallel import blocks
 from emodsc.models.registry import MODELS
 
 SHAPES = {
@@ -120,10 +121,15 @@ def test_a_prediction_owes_nothing_to_the_batch_or_its_padding(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "plain"),
-    [("fused", plain_networks.Fused), ("cnn_transformer", plain_networks.CnnTransformer)],
+    ("name", "plain", "as_on_cuda"),
+    [
+        ("fused", plain_networks.Fused, False),
+        ("cnn_transformer", plain_networks.CnnTransformer, False),
+        ("cnn_transformer", plain_networks.CnnTransformer, True),
+    ],
 )
-def test_training_steps_equal_plain_pytorch(name, plain):
+def test_training_steps_equal_plain_pytorch(name, plain, as_on_cuda, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cuda", as_on_cuda)
     ours, theirs = build(name, 8), plain(8)
     for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         mine.data += 0.01 * torch.randn_like(mine)
@@ -145,6 +151,23 @@ def test_training_steps_equal_plain_pytorch(name, plain):
         )
     for mine, other in zip(*results, strict=True):
         assert (mine - other).norm() < 0.005 * other.norm()
+
+
+def test_cuda_takes_torchs_kernels_and_their_repeatable_gradients(monkeypatch):
+    modes, attend = [], blocks.scaled_dot_product_attention
+
+    def watched(queries, *others, dropout_p):
+        queries.register_hook(lambda _: modes.append(torch.get_deterministic_debug_mode()))
+        assert dropout_p == 0.4
+        return attend(queries, *others, dropout_p=dropout_p)
+
+    monkeypatch.setattr(blocks, "scaled_dot_product_attention", watched)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    network = build("cnn_transformer", 3, small("cnn_transformer"))
+    with repeatable(torch.device("cuda")):
+        network(*batch_for("cnn_transformer", [1, 1])).sum().backward()
+        assert (modes, torch.get_deterministic_debug_mode()) == ([2] * 4, 1)
+    assert network.branches[0][0].norm.num_batches_tracked == 1
 
 
 @pytest.mark.parametrize("kernel", [3, 5])

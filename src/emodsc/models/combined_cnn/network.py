@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from emodsc.models.base import Shape
-from emodsc.models.layers.convolution import SameConv2d, as_pictures, use_channels_last
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout, SameConv2d, as_pictures, use_channels_last
 from emodsc.models.layers.standardise import Standardise
 
 # Filters, kernel, padding and dropout of each block.

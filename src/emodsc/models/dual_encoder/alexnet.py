@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 
-from emodsc.models.layers.convolution import SameConv2d, as_pictures, use_channels_last
+from emodsc.models.layers.cpu import SameConv2d, as_pictures, use_channels_last
 from emodsc.models.layers.frames import Frames, is_real
 
 MIN_SIDE, WIDTH = 67, 256

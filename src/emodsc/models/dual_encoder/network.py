@@ -13,7 +13,7 @@ from emodsc.models.base import Shape
 from emodsc.models.dual_encoder import alexnet, speech2vec
 from emodsc.models.dual_encoder.settings import DualEncoder
 from emodsc.models.dual_encoder.speech2vec import Speech2Vec, Words, segment_words
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout
 from emodsc.models.layers.frames import Frames, is_real
 from emodsc.models.layers.standardise import Standardise
 

@@ -2,9 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, max_pool2d, pad
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import conv2d, max_pool2d, pad, scaled_dot_product_attention
 
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout
+
+_HEADS, _HIDDEN = 4, 512
 
 
 class ConvBlock(nn.Module):
@@ -29,14 +32,14 @@ class FirstConvBlock(ConvBlock):
     """For one channel, where the maps are largest and normalising them would be most of the work.
 
     A filter's mean and variance follow from those of the 3 × 3 patches, so the normalisation can
-    be folded into the filter.
+    be folded into the filter. CUDA leaves the work to cuDNN.
     """
 
     def __init__(self, filters: int, pool: int) -> None:
         super().__init__(1, filters, pool)
 
     def _normalised(self, maps: Tensor) -> Tensor:
-        if not self.training:
+        if not self.training or maps.is_cuda:
             return super()._normalised(maps)
         norm, filters = self.norm, self.conv.weight.flatten(1)
         with torch.autocast(maps.device.type, enabled=False):
@@ -58,9 +61,6 @@ def _patch_moments(pictures: Tensor) -> tuple[Tensor, Tensor]:
     patches = patches.reshape(len(pictures), 9, -1)
     mean = patches.mean(dim=(0, 2))
     return mean, (patches @ patches.mT).mean(dim=0) / patches.shape[2] - mean.outer(mean)
-
-
-_HEADS, _HIDDEN = 4, 512
 
 
 class AttentionPool(nn.Module):
@@ -92,7 +92,23 @@ class EncoderLayer(nn.Module):
     def _attend(self, steps: Tensor) -> Tensor:
         attention = self.self_attn
         projected = nn.functional.linear(steps, attention.in_proj_weight, attention.in_proj_bias)
-        queries, keys, values = projected.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        weights = self.dropout(((queries * attention.head_dim**-0.5) @ keys.mT).softmax(dim=-1))
-        mixed: Tensor = attention.out_proj((weights @ values).transpose(1, 2).flatten(2))
-        return mixed
+        heads = projected.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        if steps.is_cuda:
+            mixed = _fused_attention(heads, self.dropout.p if self.training else 0)
+        else:
+            queries, keys, values = heads
+            scores = (queries * attention.head_dim**-0.5) @ keys.mT
+            mixed = self.dropout(scores.softmax(dim=-1)) @ values
+        attended: Tensor = attention.out_proj(mixed.transpose(1, 2).flatten(2))
+        return attended
+
+
+def _fused_attention(heads: Tensor, dropout: float) -> Tensor:
+    """`heads` stacks the queries, keys and values. cuDNN's kernel is left out as not repeatable."""
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        mixed = scaled_dot_product_attention(heads[0], heads[1], heads[2], dropout_p=dropout)
+    if mixed.requires_grad and (mode := torch.get_deterministic_debug_mode()):
+        # These kernels take their repeatable gradient only while torch is set to raise, not warn.
+        mixed.register_hook(lambda _: torch.set_deterministic_debug_mode("error"))
+        heads.register_hook(lambda _: torch.set_deterministic_debug_mode(mode))
+    return mixed

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from emodsc.models.base import Shape
-from emodsc.models.layers.convolution import as_pictures, use_channels_last
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout, as_pictures, use_channels_last
 from emodsc.models.layers.standardise import Standardise
 from emodsc.models.parallel.blocks import AttentionPool, ConvBlock, EncoderLayer, FirstConvBlock
+
+_CHUNK_FRAMES, _CHUNK_HOP = 128, 64
 
 
 class Branch(nn.Sequential):
@@ -35,9 +36,6 @@ class MelNetwork(nn.Module):
         pictures = as_pictures(self.scaler(mel))
         logits: Tensor = self.head(torch.cat([branch(pictures) for branch in self.branches], dim=1))
         return logits
-
-
-_CHUNK_FRAMES, _CHUNK_HOP = 128, 64
 
 
 def cnn(bands: int, frames: int) -> Branch:

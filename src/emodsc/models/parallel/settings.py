@@ -56,54 +56,54 @@ class _MelModel(Model):
 
 class CnnTransformer(_MelModel):
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.cnn(bands, frames), mel_branches.transformer(bands)]
+        return [network.cnn(bands, frames), network.transformer(bands)]
 
 
 class CnnBlstmAttention(_MelModel):
     training = _MelModel.training | {"epochs": 500}
 
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.cnn(bands, frames), mel_branches.blstm(bands)]
+        return [network.cnn(bands, frames), network.blstm(bands)]
 
 
 class LstmAttention(_MelModel):
     smallest = (8, 4)
 
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.blstm(bands)]
+        return [network.blstm(bands)]
 
 
 class Transformer(_MelModel):
     smallest = (8, 4)
 
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.transformer(bands)]
+        return [network.transformer(bands)]
 
 
 class ChunksBlstmAttention(_MelModel):
     smallest = (32, 128)
 
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.chunks_blstm(bands)]
+        return [network.chunks_blstm(bands)]
 
 
 class ChunksTransformer(_MelModel):
     smallest = (32, 128)
 
     def branches(self, bands: int, frames: int) -> "list[Branch]":
-        from emodsc.models.parallel import network as mel_branches
+        from emodsc.models.parallel import network
 
-        return [mel_branches.chunks_transformer(bands)]
+        return [network.chunks_transformer(bands)]
 
 
 class Vgg16(_MelModel):

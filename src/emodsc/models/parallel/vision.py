@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from emodsc.models.layers.dropout import Dropout
+from emodsc.models.layers.cpu import Dropout
 from emodsc.models.parallel.network import Branch
 
 _POOLED = 7

@@ -1,10 +1,8 @@
-"""Convolution in the layout, and with the fewest multiplications, that make a CPU fastest.
-
-Winograd's method takes 64 products for a tile of 4 × 4 outputs of a 5 × 5 kernel, not 400.
-"""
+"""Layers and a memory layout that train faster on a CPU. Other devices get torch's own layers."""
 
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -16,7 +14,10 @@ _MIN_PIXELS = 1024
 
 
 class SameConv2d(nn.Conv2d):
-    """A 3 × 3 or 5 × 5 convolution that keeps the size. It pays from some 32 channels on."""
+    """A 3 × 3 or 5 × 5 convolution that keeps the size. It pays from some 32 channels on.
+
+    Winograd's method takes 64 products for a tile of 4 × 4 outputs of a 5 × 5 kernel, not 400.
+    """
 
     def __init__(self, channels: int, filters: int, kernel: int) -> None:
         super().__init__(channels, filters, kernel, padding=kernel // 2)
@@ -66,3 +67,18 @@ def use_channels_last(network: nn.Module) -> None:
 def as_pictures(batch: Tensor) -> Tensor:
     """Give (clips, height, width) one channel, with strides that torch takes for channels-last."""
     return batch.contiguous()[..., None].permute(0, 3, 1, 2)
+
+
+class Dropout(nn.Dropout):
+    """Drawing torch's own mask costs a CPU as much as a convolution."""
+
+    def forward(self, batch: Tensor) -> Tensor:
+        if not self.training or batch.device.type != "cpu":
+            return super().forward(batch)
+        # Seeded from torch, so that one seed still decides the whole run.
+        bits = np.random.SFC64(int(torch.randint(2**62, ())))
+        draws = bits.random_raw(batch.numel() // 4 + 1).view(np.uint16)[: batch.numel()]
+        scales = (draws >= round(self.p * 2**16)) * np.float32(1 / (1 - self.p))
+        # The mask takes the batch's own memory layout, which keeps the product a plain loop.
+        strides = torch.empty_like(batch, device="meta").stride()
+        return batch * torch.from_numpy(scales).as_strided(batch.shape, strides).to(batch.dtype)
