@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from timed import row
 
+from emodsc.audio.clips import Clip
 from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
-from emodsc.dataset.inspect import inspect_files
+from emodsc.dataset.measures import inspect_clips
 
 
 def is_cut_by_a_click(file):
@@ -28,7 +29,8 @@ if __name__ == "__main__":
     row("Corpus", "Files", "Turned down", "Cut into by a click")
     for folder in map(Path, sys.argv[1:]):
         files = sorted(map(str, folder.rglob("*.wav")))
-        reasons = dict(zip(files, (m.excluded for m in inspect_files(files, Trim())), strict=True))
+        measures = inspect_clips([*map(Clip, files)], Trim())
+        reasons = {file: each.excluded for file, each in zip(files, measures, strict=True)}
         cut = sum(is_cut_by_a_click(file) for file in files if not reasons[file])
         lost = dict(Counter(filter(None, reasons.values())))
         row(folder.name, f"{len(files):,}", str(lost or 0), str(cut))

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import soundfile
 
+from emodsc.audio.clips import Clip
 from emodsc.core.files import write_json
 from emodsc.corpora.base import EMOTIONS
 from emodsc.corpora.download.state import included
@@ -11,6 +12,7 @@ from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import write_catalog
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.measures import inspect_clips
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.features import build_features
@@ -34,6 +36,10 @@ def write_clip(path, samples, rate=16_000, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
     return path
+
+
+def inspect_files(paths, trim=None):
+    return inspect_clips([Clip(str(path)) for path in paths], trim)
 
 
 def fake_catalog(speakers, takes=2, emotions=EMOTIONS):

@@ -1,3 +1,4 @@
+import builders
 import numpy as np
 import pytest
 import soundfile
@@ -7,13 +8,12 @@ from hypothesis import strategies as st
 
 from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
-from emodsc.dataset import inspect
 
 RATE = 16_000
 
 
 def inspect_files(paths):
-    return inspect.inspect_files(paths, Trim())
+    return builders.inspect_files(paths, Trim())
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 import soundfile
 import xxhash
-from builders import params_for, run_catalog, voice, write_clip
+from builders import inspect_files, params_for, run_catalog, voice, write_clip
 from hypothesis import given
 from hypothesis import strategies as st
 
 from emodsc.audio.decode import Decoding, UnusableAudio
 from emodsc.audio.fingerprint import likeness
 from emodsc.audio.read import audio_hash, read_audio, read_windows, to_mono
-from emodsc.dataset.inspect import identify_files
 
 RATE = 16_000
 CLIP = np.concatenate([voice(seed) for seed in range(6)])
@@ -80,7 +79,7 @@ def test_amr_and_sphere_are_read(tmp_path):
 def test_a_piped_file_has_its_whole_length(tmp_path, container, codec):
     varying = {"abr": "1", "b": "48000"} if codec == "mp3" else {}
     content = encoded(container, codec, file=Pipe(), **varying)
-    (found,) = identify_files([saved(tmp_path, content)])
+    (found,) = inspect_files([saved(tmp_path, content)])
     assert (found.excluded, found.note, found.duration) == (None, None, pytest.approx(3, abs=0.15))
 
 
@@ -99,7 +98,7 @@ def test_joined_mp3s_are_read_to_the_end(tmp_path, rates):
 @pytest.mark.parametrize("kind", ["WAV", "AIFF", "AU", "FLAC"])
 def test_a_truncated_file_is_used_and_noted(tmp_path, kind):
     content = write_clip(tmp_path / "whole", CLIP, format=kind).read_bytes()
-    (found,) = identify_files([saved(tmp_path, content[: len(content) * 2 // 3])])
+    (found,) = inspect_files([saved(tmp_path, content[: len(content) * 2 // 3])])
     assert (found.excluded, found.duration) == (None, pytest.approx(2, abs=0.3))
     assert found.note.startswith("truncated: it holds ")
 

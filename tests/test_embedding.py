@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ from tiny_encoders import save_encoder
 
 import emodsc
 from emodsc import EmodscError
+from emodsc.audio.signal import Signal
 from emodsc.corpora.voices import generate
-from emodsc.features.encoders.emotion_labels import names_emotions
+from emodsc.features.embedding import Embedding
+from emodsc.features.encoders.pin import names_emotions
 from emodsc.features.encoders.states import load_encoder
 from emodsc.pipeline.plan import make_plan
 
@@ -171,3 +174,11 @@ def test_without_the_extra_only_the_features_stage_stops(workspace, monkeypatch)
     with pytest.raises(EmodscError, match="its `embedding` extra"):
         run_to_features(workspace, params_for(experiment={"model": "probe"}))
     assert workspace.plan.exists()
+
+
+def test_the_encoder_runs_on_the_device_that_it_is_given(tmp_path):
+    save_encoder(tmp_path)
+    feature = Embedding(encoder=str(tmp_path)).pinned(Path)
+    # This device works out shapes and no values, so all goes well until the result is fetched.
+    with pytest.raises(NotImplementedError, match="Cannot copy out of meta tensor"):
+        feature.compute_batch([Signal(voice(), 16_000)], "meta")

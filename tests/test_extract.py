@@ -18,13 +18,14 @@ import torch
 from builders import params_for, run_here, run_to_features, voice, write_clip
 
 import emodsc
+from emodsc.audio import clips
 from emodsc.audio.read import read_audio
 from emodsc.audio.trim import Trim
 from emodsc.corpora.voices import generate
-from emodsc.dataset import inspect
 from emodsc.features.registry import FEATURES
 from emodsc.pipeline.extract import extract_folder
 from emodsc.pipeline.workspace import Workspace
+from emodsc.store import index
 from emodsc.store import prune as maintenance
 from emodsc.store.build import building
 from emodsc.store.shard import shards_in
@@ -94,6 +95,27 @@ def test_a_workspaces_features_come_with_their_split_and_labels(workspace):
     assert train.values.shape == (14, 162)
     assert train.labels == [clip_id.split("_")[2] for clip_id in train.clip_ids]
     assert train.classes[train.to_torch()[3][1]] == train.labels[3]
+    table = train.to_polars()
+    assert table["speaker"].to_list() == ["synthetic/" + e.split("_")[1] for e in train.clip_ids]
+    assert table["path"].to_list() == [str(workspace.raw / f"{e}.wav") for e in train.clip_ids]
+    workspace.catalog.unlink()
+    assert emodsc.load_features(workspace.root).paths is None
+
+
+def test_a_downloads_paths_lead_into_the_store(workspace, store):
+    for seed, speaker in enumerate(["03", "03", "08", "08", "09", "09"]):
+        write_clip(store / f"downloads/emodb/{speaker}a01{'WT'[seed % 2]}a.wav", voice(seed))
+    run_to_features(workspace, params_for(["emodb"]))
+    assert emodsc.load_features(workspace.root).paths == sorted(map(str, store.rglob("*.wav")))
+
+
+def test_an_extracted_folder_gives_paths_and_each_shard_is_read_once(audio, tmp_path, monkeypatch):
+    extract(audio, tmp_path / "out", "image")
+    read, real = [], index.read_shard
+    monkeypatch.setattr(index, "read_shard", lambda path: read.append(path) or real(path))
+    loaded = emodsc.load_features(tmp_path / "out")
+    assert loaded.to_polars()["path"].to_list() == [str(audio / e) for e in loaded.clip_ids]
+    assert (loaded.speakers, read) == (None, shards_in(tmp_path / "out", 2))
 
 
 def test_a_second_extract_reads_only_what_changed_and_leaves_nothing_stale(
@@ -101,10 +123,10 @@ def test_a_second_extract_reads_only_what_changed_and_leaves_nothing_stale(
 ):
     extract(audio, tmp_path / "out", "image", "mel")
     write_clip(audio / "a/one.wav", voice(9, 0.3))
-    read, real = [], inspect.decoding
-    monkeypatch.setattr(inspect, "decoding", lambda file: read.append(file) or real(file))
+    read, real = [], clips.decoding
+    monkeypatch.setattr(clips, "decoding", lambda file: read.append(file) or real(file))
     extract(audio, tmp_path / "out", "image")
-    assert (len(read), len(shards_in(tmp_path / "out", 2))) == (1, 1)
+    assert (set(read), len(shards_in(tmp_path / "out", 2))) == ({str(audio / "a/one.wav")}, 1)
     expected = emodsc.extract(*read_audio(audio / "a/one.wav"), "image")
     np.testing.assert_array_equal(emodsc.load_features(tmp_path / "out").values[1], expected)
     with pytest.raises(emodsc.EmodscError, match="holds other files"):

@@ -1,15 +1,19 @@
 """Training and predicting on an NVIDIA GPU. Without one, these skip."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from builders import params_for, run_to_results
+from builders import params_for, run_to_results, voice
 from test_networks import TRAINED, batch_for, build, small
+from tiny_encoders import save_encoder
 
 from emodsc import load_model
+from emodsc.audio.signal import Signal
 from emodsc.corpora.voices import generate
+from emodsc.features.embedding import Embedding
 from emodsc.inference.batches import Examples, Series, Table
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict
@@ -73,3 +77,15 @@ def test_a_model_from_the_gpu_says_so_and_answers_alike_on_the_cpu(workspace):
         load_model(folder, device=device).predict_files(clips) for device in ("auto", "cpu")
     )
     assert ours.probabilities == pytest.approx(theirs.probabilities, abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["whisper", "wavlm"])
+def test_an_encoder_runs_on_the_gpu_and_gives_the_cpus_rows(tmp_path, family):
+    save_encoder(tmp_path, family)
+    feature = Embedding(encoder=str(tmp_path)).pinned(Path)
+    signals = [Signal(voice(seed, seconds=seed), 16_000) for seed in (1, 2)]
+    before = torch.cuda.memory_stats().get("allocation.all.allocated", 0)
+    rows = feature.compute_batch(signals, str(GPU))
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] > before
+    np.testing.assert_allclose(rows, feature.compute_batch(signals, "cpu"), atol=1e-3)
+    np.testing.assert_array_equal(rows[1:], feature.compute_batch(signals[1:], str(GPU)))

@@ -147,7 +147,7 @@ def test_files_are_measured_again_only_if_the_measuring_changes(workspace, packa
 
     generate(workspace.raw / "synthetic", speakers=1, takes=1)
     before = remembered()
-    edit(package, "dataset/inspect.py", '^"""', '"""Reworded. ')
+    edit(package, "dataset/measures.py", '^"""', '"""Reworded. ')
     assert remembered() == before
     # The reason for leaving a file out is a result, and no mere message.
     edit(package, "audio/speech.py", r'raise UnusableAudio\(f?"', r"\g<0>Reworded. ")

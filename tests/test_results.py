@@ -184,7 +184,7 @@ def test_scoring_another_corpus_forgets_no_measures(workspace, monkeypatch):
     before = run_catalog(workspace, params_for())
     run_catalog(workspace, params_for(["emodb"]))
     run_catalog(workspace, params_for(trim={"mode": "none"}))
-    monkeypatch.delattr("emodsc.dataset.inspect.decoding")
+    monkeypatch.delattr("emodsc.audio.clips.decoding")
     assert run_catalog(workspace, params_for()).equals(before)
 
 

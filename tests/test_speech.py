@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.signal
-from builders import voice, write_clip
+from builders import inspect_files, voice, write_clip
 from hypothesis import given
 from hypothesis import strategies as st
 from librosa import lpc
@@ -11,7 +11,6 @@ from librosa import lpc
 from emodsc.audio.resample import resample
 from emodsc.audio.trim import Trim
 from emodsc.corpora.voices import generate
-from emodsc.dataset.inspect import inspect_files
 
 RATE = 16_000
 TIME = np.arange(3 * RATE) / RATE

@@ -6,19 +6,30 @@ import polars as pl
 import psutil
 import pytest
 import reference
-from builders import params_for, run_to_features, voice, write_clip
+from builders import params_for, run_here, run_to_features, voice, write_clip
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+import emodsc
 from emodsc import EmodscError
-from emodsc.audio.read import read_audio
+from emodsc.audio.clips import Audio
+from emodsc.audio.read import audio_hash, read_audio
 from emodsc.audio.resample import resample
+from emodsc.audio.trim import Trim
+from emodsc.augment.registry import TRANSFORMS
 from emodsc.corpora.voices import generate
+from emodsc.dataset.catalog import read_catalog
+from emodsc.features.base import Feature
+from emodsc.features.registry import FEATURES
 from emodsc.pipeline.adopt import adopt_shards
-from emodsc.store import build
+from emodsc.pipeline.features import locate_clips
+from emodsc.store import build, job
+from emodsc.store.build import stored_rows
 from emodsc.store.index import Index
-from emodsc.store.shard import DamagedShard, Shard, read_shard, write_shard
+from emodsc.store.recipe import Recipe
+from emodsc.store.rows import HashedClip
+from emodsc.store.shard import DamagedShard, Shard, read_shard, shards_in, write_shard
 
 CLIPS = 21
 NOISY = {"augment": ["noise"]}
@@ -209,3 +220,75 @@ def test_copies_and_chains_record_each_draw_and_masks_store_nothing(workspace, c
     assert first[1]["snr_db"] != second[1]["snr_db"]
     write_clip(workspace.root / "rooms/hall.wav", voice(2, 0.05))
     assert run({"rir+awgn": 1}) == CLIPS
+
+
+class Batched(Feature):
+    """Each row says how it was computed."""
+
+    sample_rate: int = 16_000
+
+    def compute(self, signal):
+        raise NotImplementedError
+
+    def compute_batch(self, signals, device):
+        return [[len(signals), device == "cuda:1", signal.samples[99]] for signal in signals]
+
+
+class OneByOne(Batched):
+    def compute(self, signal):
+        return [1, 2]
+
+
+def in_memory(count, seconds):
+    sounds = [Audio(voice(seed, seconds), 16_000) for seed in range(count)]
+    return [HashedClip(str(n), audio_hash(*e[:2]), seconds, e) for n, e in enumerate(sounds)]
+
+
+def test_a_feature_gets_bounded_batches_and_the_device():
+    clips = in_memory(7, job.BATCH_S / 3.5)
+    inputs = [[Recipe(Trim(mode="none"), kind(), "original", ())] for kind in (Batched, OneByOne)]
+    batched, single = stored_rows(inputs, clips, run_here, "cuda:1")
+    for clip, size in zip(clips, [3, 3, 3, 3, 3, 3, 1], strict=True):
+        assert batched[clip.audio_hash, "original"].tolist() == [size, 1, clip.source.samples[99]]
+        assert single[clip.audio_hash, "original"].tolist() == [1, 2]
+
+
+def test_features_share_each_view_and_no_row_depends_on_its_batch(tmp_path, monkeypatch):
+    noise, made = TRANSFORMS.create({"transform": "noise"}), []
+    inputs = [
+        [Recipe(Trim(), FEATURES.create({"feature": name}), view, (noise,)) for view in "ab"]
+        for name in ("spectral162", "image")
+    ]
+    real, clips = type(noise).apply, in_memory(3, 0.5)
+    monkeypatch.setattr(type(noise), "apply", lambda *args: made.append(1) or real(*args))
+    together = stored_rows(inputs, clips, run_here)
+    assert len(made) == 2 * len(clips)
+    monkeypatch.setenv("EMODSC_STORE", str(tmp_path / "another store"))
+    monkeypatch.setattr(job, "BATCH_S", 0)
+    np.testing.assert_equal(stored_rows(inputs, clips, run_here), together)
+
+
+def test_stored_rows_come_from_any_shard_and_only_new_ones_are_written(workspace, corpus, store):
+    params, before = params_for(experiment=NOISY), set()
+
+    def new_rows():
+        paths = set(shards_in(store / "shards", 1)) - before
+        before.update(paths)
+        return sum(len(read_shard(path).clip_ids) for path in paths)
+
+    assert run_to_features(workspace, params) == new_rows()
+    recipes = [*map(Recipe.create, json.loads(workspace.plan.read_text())["recipes"].values())]
+    clips = locate_clips(workspace, params, read_catalog(workspace.catalog))[::4]
+    (rows,) = stored_rows([recipes], clips, None)
+    loaded = emodsc.load_features(workspace.root, view="noise")
+    expected = loaded.values[loaded.clip_ids.index(clips[1].clip_id)]
+    np.testing.assert_array_equal(rows[clips[1].audio_hash, "noise"], expected)
+    assert (len(rows), new_rows()) == (2 * len(clips), 0)
+    others = in_memory(3, 0.5)
+    for subset, computed in ((others[:2], 4), (others[1:], 2), (others[::2], 0)):
+        stored_rows([recipes], clips + subset, run_here)
+        assert new_rows() == computed
+    for path in before:
+        path.write_bytes(path.read_bytes().replace(b"amount", b"broken"))
+    np.testing.assert_equal(stored_rows([recipes], clips, run_here), [rows])
+    assert new_rows() == len(clips)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, groupby
@@ -41,6 +41,8 @@ class Decoding:
     """Each of shape (samples, channels)."""
     notes: list[str] = field(default_factory=list)
     """What is amiss with a file that can still be used. It is complete once the blocks are."""
+    seek: Callable[[int], int] | None = None
+    """Moves the next block to a sample, or to the end, and says where. None if that is inexact."""
 
 
 @contextmanager
@@ -63,16 +65,24 @@ def _plain(location: Location, opened: ExitStack) -> Decoding | None:
         return None
     # The same values: numpy scales 16-bit samples faster than libsndfile does.
     kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+    position: int = 0
 
     def blocks() -> Iterator[Floats]:
-        for start in range(0, file.frames, _BLOCK_FRAMES):
-            block = file.read(min(file.frames - start, _BLOCK_FRAMES), kind, always_2d=True)
-            yield np.multiply(block, scale, dtype=np.float32)
+        nonlocal position
+        while count := min(file.frames - position, _BLOCK_FRAMES):
+            position += count
+            yield np.multiply(file.read(count, kind, always_2d=True), scale, dtype=np.float32)
+
+    def seek(sample: int) -> int:
+        nonlocal position
+        if (position := min(sample, file.frames)) < file.frames:
+            file.seek(position)
+        return position
 
     sizes = re.search(r"(?:data|SSND|Size) *: (\d+) \(should be (\d+)\)", file.extra_info)
     promised, held = map(int, sizes.groups()) if sizes else (0, 0)
     notes = [_cut_short(held / promised)] if held < promised < _UNKNOWN_BYTES else []
-    return Decoding(file.samplerate, blocks(), notes)
+    return Decoding(file.samplerate, blocks(), notes, seek if file.seekable() else None)
 
 
 def _by_ffmpeg(location: Location, opened: ExitStack) -> Decoding:

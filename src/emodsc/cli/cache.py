@@ -26,7 +26,7 @@ def extract(
     from emodsc.core.workers import pool_runner
 
     # First, so that the workers start while this process imports.
-    with pool_runner("emodsc.store.job", "emodsc.dataset.inspect") as run:
+    with pool_runner("emodsc.store.job", "emodsc.dataset.measures") as run:
         from emodsc.audio.trim import Trim
         from emodsc.core.settings import check_name, explained
         from emodsc.core.yaml_file import parse_yaml, with_changes

@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import groupby
 from typing import Protocol, TypeVar
 
 from emodsc.core.errors import EmodscError
@@ -95,13 +96,23 @@ def pool_runner(*modules: str) -> Iterator[Runner]:
 
 
 def in_batches(
-    run: Runner, work: Callable[[list[Job]], list[Result]], items: list[Job], what: str
+    run: Runner,
+    work: Callable[[list[Job]], list[Result]],
+    items: list[Job],
+    what: str,
+    together: Callable[[Job], object] | None = None,
 ) -> list[Result]:
-    """Return `work` of all the items, which it is given some hundreds at a time."""
-    starts = range(0, len(items), _BATCH)
-    batches = [items[start : start + _BATCH] for start in starts]
+    """Return `work` of all the items, which it is given some hundreds at a time.
+
+    Neighbours that have the same value of `together` stay in one batch.
+    """
+    batches: list[list[Job]] = []
+    for _, neighbours in groupby(items, together):
+        if not batches or len(batches[-1]) >= _BATCH:
+            batches.append([])
+        batches[-1] += neighbours
     progress, results = Progress(what, len(items)), []
-    for done in run(work, batches, [f"{what} from {start}" for start in starts]):
+    for done in run(work, batches, [f"{what}, part {n + 1}" for n in range(len(batches))]):
         results += done
         progress.advance(len(done))
     return results

@@ -1,4 +1,4 @@
-"""The catalog: a row for every audio file found, with the reason if it is left out."""
+"""The catalog: a row for every clip of every audio file, with the reason if it is left out."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import polars as pl
 from emodsc.core.parquet import read_frame, write_frame
 
 VERSION = 1
+STRETCH = {"start": pl.Float64(), "end": pl.Float64(), "channel": pl.Int32()}
+"""The columns that place a clip in its recording. They are null for a whole file."""
 
 
 def write_catalog(path: Path, catalog: pl.DataFrame) -> None:
@@ -14,7 +16,9 @@ def write_catalog(path: Path, catalog: pl.DataFrame) -> None:
 
 
 def read_catalog(path: Path) -> pl.DataFrame:
-    return read_frame(path, VERSION)[0]
+    catalog = read_frame(path, VERSION)[0]
+    lacking = {name: pl.lit(None, kind) for name, kind in STRETCH.items() if name not in catalog}
+    return catalog.with_columns(**lacking)
 
 
 def usable(catalog: pl.DataFrame) -> pl.DataFrame:

@@ -1,31 +1,34 @@
 """Making the catalog: list, measure, and find the duplicates."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from emodsc.audio.clips import Clip
 from emodsc.audio.decode import LFS_POINTER
 from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner, in_batches
-from emodsc.corpora.base import UNRECOGNISED, Corpus, Listed
-from emodsc.corpora.clips import list_clips, require_same_spellings
-from emodsc.dataset.catalog import exclusion_kind, usable
+from emodsc.corpora.base import UNRECOGNISED, AudioFile, ClipLabel, Corpus
+from emodsc.corpora.clips import list_clips, require_same_spellings, stop_at
+from emodsc.dataset.catalog import STRETCH, exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
-from emodsc.dataset.inspect import Measures, inspect_files
-from emodsc.dataset.measured import measure
-from emodsc.dataset.near_duplicates import candidate_pairs, compare_files, group_takes
+from emodsc.dataset.measures import Measures, measure
+from emodsc.dataset.near_duplicates import candidate_pairs, compare_clips, group_takes
 
 log = logging.getLogger(__name__)
 
-_Listing = list[Listed]
+_Listing = list[tuple[AudioFile, ClipLabel, Clip]]
 _NAMED = 10
 _LABEL_FIELDS = ("name", "speaker", "gender", "language", "source_label", "emotion", "given_split")
 _SCHEMA = pl.Schema(
     {
-        **dict.fromkeys(("corpus", "path", "relative", *_LABEL_FIELDS, "excluded"), pl.String()),
+        **dict.fromkeys(("corpus", "path", "relative", "suffix", *_LABEL_FIELDS), pl.String()),
+        **STRETCH,
+        "excluded": pl.String(),
         "duration": pl.Float64(),
         "sample_rate": pl.Int32(),
         "audio_hash": pl.String(),
@@ -39,12 +42,9 @@ def make_catalog(
     user: UserFiles, corpora: Sequence[Corpus], trim: Trim, run: Runner
 ) -> pl.DataFrame:
     listings = [_list(user, corpus) for corpus in corpora]
-    require_same_spellings(corpora, [[label for _, label in each] for each in listings])
-    files = {
-        f"{user.home}:{corpus.name}": [f.location for f, label in each if not label.excluded]
-        for corpus, each in zip(corpora, listings, strict=True)
-    }
-    measured = measure(inspect_files, files, run, trim=trim)
+    require_same_spellings(corpora, [[label for _, label, _ in each] for each in listings])
+    wanted = [clip for listing in listings for _, label, clip in listing if not label.excluded]
+    measured = measure(wanted, run, trim)
     rows = pl.concat(
         _rows(corpus, listing, measured) for corpus, listing in zip(corpora, listings, strict=True)
     ).with_columns(take=pl.col("audio_hash").replace(_takes(measured, run)))
@@ -66,31 +66,38 @@ def _list(user: UserFiles, corpus: Corpus) -> _Listing:
             f"{corpus.name}: none of its {len(files):,} files can be used (first: {files[0].path}, "
             f"{reason}).{expected if reason == UNRECOGNISED else ''}"
         )
-    return clips
+    listing = [(f, own, Clip(f.location, own.start, own.end, own.channel)) for f, own in clips]
+    counts = Counter(file.path + clip.suffix for file, _, clip in listing)
+    stop_at(
+        corpus.name, [f"{name}: listed twice. Keep one." for name in counts if counts[name] > 1]
+    )
+    return listing
 
 
-def _takes(measured: Mapping[str, Measures], run: Runner) -> dict[str, str]:
+def _takes(measured: Mapping[Clip, Measures], run: Runner) -> dict[str, str]:
     """Map the audio hash of each near-duplicate to one that stands for its take."""
-    found = {m.audio_hash: (file, m.fingerprint) for file, m in measured.items() if m.audio_hash}
+    found = {m.audio_hash: (clip, m.fingerprint) for clip, m in measured.items() if m.audio_hash}
     hashes = sorted(found)
     pairs = [(hashes[a], hashes[b]) for a, b in candidate_pairs([found[h][1] for h in hashes])]
-    files = [(found[a][0], found[b][0]) for a, b in pairs]
-    alike = in_batches(run, compare_files, files, "comparing close clips")
+    pairs.sort(key=lambda pair: [found[each][0].location for each in pair])
+    clips = [(found[a][0], found[b][0]) for a, b in pairs]
+    alike = in_batches(run, compare_clips, clips, "comparing close clips")
     return group_takes(pair for pair, same in zip(pairs, alike, strict=True) if same)
 
 
-def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[str, Measures]) -> pl.DataFrame:
+def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) -> pl.DataFrame:
     rows = pl.DataFrame(
         [
-            (corpus.name, file.path, file.relative)
+            (corpus.name, file.path, file.relative, clip.suffix)
             + tuple(getattr(label, field) for field in _LABEL_FIELDS)
-            + (Measures(label.excluded) if label.excluded else measured[file.location])[:-1]
-            for file, label in listing
+            + (clip.start, clip.end, clip.channel)
+            + (Measures(label.excluded) if label.excluded else measured[clip])[:-1]
+            for file, label, clip in listing
         ],
         schema=_SCHEMA,
         orient="row",
     )
-    _require_most_readable(corpus, rows.filter([not label.excluded for _, label in listing]))
+    _require_most_readable(corpus, rows.filter([not label.excluded for _, label, _ in listing]))
     return _with_clip_ids(rows)
 
 
@@ -110,18 +117,18 @@ def _require_most_readable(corpus: Corpus, opened: pl.DataFrame) -> None:
 
 def _with_clip_ids(rows: pl.DataFrame) -> pl.DataFrame:
     """Of the files with one name, the best copy gets the clip's id, and the others their paths."""
-    path, name = pl.col("relative"), pl.col("name")
+    path, name = pl.col("relative"), pl.col("name") + pl.col("suffix")
     is_wav = path.str.to_lowercase().str.ends_with(".wav")
     rows = rows.sort(pl.col("excluded").is_not_null(), ~is_wav, path.str.len_chars(), "path")
     is_best = name.is_not_null() & name.is_first_distinct()
-    inside = pl.col("path").str.replace(r"^(data/raw|downloads)/[^/]+/", "")
+    inside = pl.col("path").str.replace(r"^(data/raw|downloads)/[^/]+/", "") + pl.col("suffix")
     return rows.with_columns(
         excluded=pl.col("excluded").fill_null(
             pl.when(~is_best).then("copy: the same name as " + pl.col("path").first().over(name))
         )
     ).select(
         (pl.col("corpus") + "/" + pl.when(is_best).then(name).otherwise(inside)).alias("clip_id"),
-        pl.exclude("name", "relative"),
+        pl.exclude("name", "relative", "suffix"),
     )
 
 
@@ -138,6 +145,7 @@ def _summary(corpus: Corpus, rows: pl.DataFrame) -> str:
     kinds = rows.select(exclusion_kind()).to_series().drop_nulls()
     left_out = ", ".join(f"{n:,} {kind}" for kind, n in sorted(kinds.value_counts().rows()))
     whole = f" (the whole corpus has {corpus.files:,})" if corpus.files else ""
-    return f"{corpus.name}: {rows.height:,} files{whole}, {rows.height - len(kinds):,} usable" + (
+    count = f"{rows.height:,} {'clips' if rows['path'].is_duplicated().any() else 'files'}"
+    return f"{corpus.name}: {count}{whole}, {rows.height - len(kinds):,} usable" + (
         f"; left out: {left_out}" if left_out else ""
     )

@@ -1,11 +1,13 @@
 """Finding copies of one take: hashing proposes pairs, and their waveforms decide."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
 
 import numpy as np
 
+from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.audio.fingerprint import SIZE, likeness
-from emodsc.audio.read import read_audio
+from emodsc.core.errors import EmodscError
 
 MIN_COSINE = 0.95
 MIN_LIKENESS = 0.9
@@ -60,8 +62,17 @@ def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(ab / np.sqrt(aa * bb + 1))
 
 
-def compare_files(pairs: list[tuple[str, str]]) -> list[bool]:
-    return [likeness(read_audio(a), read_audio(b)) >= MIN_LIKENESS for a, b in pairs]
+def compare_clips(pairs: list[tuple[Clip, Clip]]) -> list[bool]:
+    """Neighbouring pairs from the same two recordings are read in one pass."""
+    alike = []
+    for _, group in groupby(pairs, lambda pair: [clip.location for clip in pair]):
+        neighbours, sounds = list(group), {}
+        for clip, audio in read_clips(chain(*neighbours)):
+            if not isinstance(audio, Audio):
+                raise EmodscError(f"{clip.location} has changed meanwhile ({audio}). Run again.")
+            sounds[clip] = audio.samples, audio.sample_rate
+        alike += [likeness(sounds[a], sounds[b]) >= MIN_LIKENESS for a, b in neighbours]
+    return alike
 
 
 def group_takes(copies: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -46,3 +46,13 @@ class Feature(Settings):
     @abstractmethod
     def compute(self, signal: Signal) -> Floats:
         """Return the feature of a clip at `sample_rate`, leaving `signal` as it is."""
+
+    def compute_batch(self, signals: Sequence[Signal], device: str) -> Sequence[Floats]:
+        """Return what `compute` gives each clip, whatever the others. `device` is torch's name."""
+        return [self.compute(signal) for signal in signals]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A parent's `compute_batch` knows nothing of a `compute` that replaces the parent's.
+        if "compute" in vars(cls) and "compute_batch" not in vars(cls):
+            cls.compute_batch = Feature.compute_batch  # type: ignore[method-assign]

@@ -1,6 +1,6 @@
 """Each layer's states of a frozen pretrained speech encoder, pooled over time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -36,7 +36,14 @@ class Embedding(Feature):
 
     def compute(self, signal: Signal) -> Floats:
         """Return (1 + layers, 2, width): the mean and deviation, first of the layers' input."""
+        return self._pooled(signal, "cpu")
+
+    def compute_batch(self, signals: Sequence[Signal], device: str) -> list[Floats]:
+        """Clip by clip, since padding would change the states."""
+        return [self._pooled(signal, device) for signal in signals]
+
+    def _pooled(self, signal: Signal, device: str) -> Floats:
         require_extra("embedding", "transformers")
         from emodsc.features.encoders.states import load_encoder
 
-        return load_encoder(self.encoder, self.revision, self.depth).pooled(signal.samples)
+        return load_encoder(self.encoder, self.revision, self.depth, device).pooled(signal.samples)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,9 @@ from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.features import locate_clips
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.rows import Clip, Views
+from emodsc.store.rows import HashedClip, Views, read_unchanged
+
+FACTS = ("clip_id", "label", "corpus", "speaker", "gender", "language", "source_label")
 
 
 def export_dataset(
@@ -47,9 +50,11 @@ def export_dataset(
             (temporary / split).mkdir(parents=True)
         clips = locate_clips(workspace, params, rows)
         targets = [temporary / file for file in rows["file"]]
-        jobs = list(map(Exported, clips, targets, rows["sample_rate"]))
-        lengths = in_batches(run_in_pool, partial(write_clips, trim=params.trim), jobs, "export")
-        rows = rows.with_columns(samples=pl.Series(lengths))
+        jobs = list(map(Exported, clips, rows["path"], targets, rows["sample_rate"]))
+        jobs.sort(key=(recording := attrgetter("recording")))
+        write = partial(write_clips, trim=params.trim)
+        lengths = dict(in_batches(run_in_pool, write, jobs, "export", recording))
+        rows = rows.with_columns(samples=pl.col("clip_id").replace_strict(lengths))
         rows = rows.with_columns(duration=pl.col("samples") / pl.col("sample_rate"))
         write_hugging_face(temporary, rows, about)
         write_lhotse(temporary, rows, folder)
@@ -81,22 +86,21 @@ def _file_name(clip_id: str) -> str:
 
 
 class Exported(NamedTuple):
-    clip: Clip
+    clip: HashedClip
+    recording: str
     target: Path
     sample_rate: int
 
 
-def write_clips(clips: list[Exported], trim: Trim) -> list[int]:
-    """Return each clip's number of samples."""
-    lengths = []
-    for clip, target, rate in clips:
-        samples = Views.read(clip, trim).get(rate)[0].samples
+def write_clips(jobs: list[Exported], trim: Trim) -> list[tuple[str, int]]:
+    """Return each clip's id and number of samples."""
+    by_clip, lengths = {job.clip: job for job in jobs}, []
+    for clip, audio in read_unchanged(by_clip):
+        *_, target, rate = by_clip[clip]
+        samples = Views.of(clip, audio, trim).get(rate)[0].samples
         write_audio(target, samples.clip(-1, 1), rate, "PCM_24")
-        lengths.append(len(samples))
+        lengths.append((clip.clip_id, len(samples)))
     return lengths
-
-
-FACTS = ("clip_id", "label", "corpus", "speaker", "gender", "language", "source_label")
 
 
 def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:

@@ -4,20 +4,20 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from emodsc.audio.clips import Clip
 from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import write_json
 from emodsc.core.workers import Runner
 from emodsc.corpora.find import walk
-from emodsc.dataset.inspect import identify_files
-from emodsc.dataset.measured import measure
+from emodsc.dataset.measures import measure
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.base import Feature
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.build import building, chunks
+from emodsc.store.build import building, chunked
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
-from emodsc.store.rows import Clip
+from emodsc.store.rows import HashedClip
 from emodsc.store.shard import shards_in
 
 log = logging.getLogger(__name__)
@@ -39,14 +39,15 @@ def extract_folder(
         name: Recipe(trim, feature.pinned(locate), ORIGINAL, ())
         for name, feature in features.items()
     }
-    measured = measure(identify_files, {str(folder.resolve()): [f.location for f in files]}, run)
-    clips, durations, excluded = [], [], {}
+    measured = measure([Clip(file.location) for file in files], run)
+    clips, excluded = [], {}
     for file in files:
-        if (found := measured[file.location]).excluded:
+        if (found := measured[clip := Clip(file.location)]).excluded:
             excluded[file.relative] = found.excluded
         else:
-            clips.append(Clip(file.relative, found.audio_hash or "", file.location))
-            durations.append(found.duration or 0)
+            clips.append(
+                HashedClip(file.relative, found.audio_hash or "", found.duration or 0, clip)
+            )
     if excluded:
         name, reason = next(iter(excluded.items()))
         fault = (
@@ -56,12 +57,15 @@ def extract_folder(
             raise EmodscError(fault)
         log.warning("%s %s lists them.", fault, out / EXCLUDED)
     with building(Workspace(out)) as build:
-        cuts = enumerate(chunks([clip.clip_id for clip in clips], durations))
-        stems = [build.request(recipes.values(), _CORPUS, n, tuple(clips[cut])) for n, cut in cuts]
+        stems = [
+            build.request(recipes.values(), _CORPUS, job, tuple(chunk))
+            for job, chunk in chunked(clips)
+        ]
         build.run(run)
         write_json(out / EXCLUDED, excluded)
         inputs = [build.link_input(name, [recipe], stems) for name, recipe in recipes.items()]
-    Index(inputs, {ORIGINAL: {"stored": ORIGINAL, "mask": None}}, None).write(out / INDEX)
+    views = {ORIGINAL: {"stored": ORIGINAL, "mask": None}}
+    Index(inputs, views, None, str(folder.resolve())).write(out / INDEX)
     _remove_stale(out, {out / path for each in inputs for path in each.shards[ORIGINAL]})
     return len(clips)
 

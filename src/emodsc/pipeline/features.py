@@ -1,22 +1,21 @@
 """The `features` stage: compute the shards that the store lacks, and link all into features/."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
+from emodsc.audio.clips import Clip
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json
 from emodsc.core.workers import Runner
 from emodsc.corpora.find import find_audio
-from emodsc.dataset.catalog import read_catalog, usable
+from emodsc.dataset.catalog import STRETCH, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import VERSION
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.build import building, chunks
+from emodsc.store.build import building, chunked
 from emodsc.store.index import Index
 from emodsc.store.recipe import Recipe
-from emodsc.store.rows import Clip
+from emodsc.store.rows import HashedClip
 
 
 def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
@@ -36,10 +35,13 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
     schemes = {name: Dataset.read(workspace.dataset(name)).label_map for name in needs}
     stems: dict[str, list[str]] = {name: [] for name in needs}
     with building(workspace) as build:
-        for number, (corpus, chunk) in enumerate(_chunks(workspace, params)):
-            for name, scheme in schemes.items():
-                if clips := tuple(clip for clip, label in chunk if label in scheme.get(corpus, ())):
-                    stems[name].append(build.request(needs[name].values(), corpus, number, clips))
+        for rows in _in_shard_order(usable(read_catalog(workspace.catalog))).partition_by("corpus"):
+            corpus, labels = rows["corpus"][0], dict(rows["clip_id", "source_label"].rows())
+            for job, chunk in chunked(locate_clips(workspace, params, rows)):
+                for name, scheme in schemes.items():
+                    kept = scheme.get(corpus, ())
+                    if clips := tuple(clip for clip in chunk if labels[clip.clip_id] in kept):
+                        stems[name].append(build.request(needs[name].values(), corpus, job, clips))
         computed = build.run(run)
         workspace.features.mkdir(exist_ok=True)
         for name, experiment in plan["experiments"].items():
@@ -55,20 +57,19 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
     return computed
 
 
-def _chunks(workspace: Workspace, params: Params) -> Iterator[tuple[str, list[tuple[Clip, str]]]]:
-    """Yield each chunk's corpus, and its clips with their own labels."""
-    catalog = usable(read_catalog(workspace.catalog))
-    for rows in catalog.sort("corpus", "speaker", "clip_id").partition_by("corpus"):
-        pairs = list(zip(locate_clips(workspace, params, rows), rows["source_label"], strict=True))
-        for run in chunks(rows["clip_id"].to_list(), rows["duration"].to_list()):
-            yield rows["corpus"][0], pairs[run]
+def _in_shard_order(catalog: pl.DataFrame) -> pl.DataFrame:
+    """Whole files by speaker; the clips of a recording together, so that one job decodes it."""
+    recording = pl.when(pl.any_horizontal(pl.col(*STRETCH).is_not_null())).then("path")
+    return catalog.sort("corpus", recording, "start", "speaker", "clip_id")
 
 
-def locate_clips(workspace: Workspace, params: Params, rows: pl.DataFrame) -> list[Clip]:
+def locate_clips(workspace: Workspace, params: Params, rows: pl.DataFrame) -> list[HashedClip]:
     """Return a clip for each of these catalog rows. A file that has gone fails when it is read."""
     corpora = [params.corpus(name) for name in rows["corpus"].unique()]
     found = {file.path: file.location for each in corpora for file in find_audio(workspace, each)}
     return [
-        Clip(clip_id, audio_hash, found.get(path, path))
-        for clip_id, audio_hash, path in rows["clip_id", "audio_hash", "path"].rows()
+        HashedClip(clip_id, audio_hash, duration, Clip(found.get(path, path), *stretch))
+        for clip_id, audio_hash, duration, path, *stretch in rows.select(
+            "clip_id", "audio_hash", "duration", "path", *STRETCH
+        ).rows()
     ]

@@ -1,8 +1,8 @@
 """Cached features for use from Python."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,8 @@ import polars as pl
 
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError, suggest
+from emodsc.core.folders import store_folder
+from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
@@ -26,6 +28,9 @@ class Features:
     """One array for a fixed-size feature; for a time series, a mapped (bands, frames) a clip."""
     labels: list[str] | None = None
     classes: list[str] | None = None
+    speakers: list[str | None] | None = None
+    paths: list[str] | None = None
+    """Each clip's recording. An archive counts as a folder."""
 
     def to_polars(self) -> pl.DataFrame:
         """A time series becomes a list of frames for each clip."""
@@ -33,8 +38,9 @@ class Features:
             values = pl.Series([pl.Series(np.ascontiguousarray(row.T)) for row in self.values])
         else:
             values = pl.Series(self.values)
-        labels = {"label": self.labels} if self.labels else {}
-        return pl.DataFrame({"clip_id": self.clip_ids, **labels, "values": values})
+        facts = {"path": self.paths, "speaker": self.speakers, "label": self.labels}
+        known = {name: pl.Series(each, dtype=pl.String) for name, each in facts.items() if each}
+        return pl.DataFrame({"clip_id": self.clip_ids, **known, "values": values})
 
     def to_torch(self) -> "TorchDataset[Any]":
         """Each item is (values, class number), or without labels (values, clip id)."""
@@ -46,7 +52,7 @@ class Features:
 
 
 def load_features(
-    folder: str | PathLike[str],
+    folder: str | os.PathLike[str],
     feature: str | None = None,
     *,
     experiment: str | None = None,
@@ -66,8 +72,9 @@ def load_features(
     if index.dataset is None:
         if split or fold:
             raise EmodscError(f"{folder} is no workspace, so it has no splits or folds.")
-        clip_ids = chosen.clip_ids(workspace.root, view)
-        return Features(clip_ids, chosen.load(workspace.root, [(each, view) for each in clip_ids]))
+        clip_ids, values = chosen.load_all(workspace.root, view)
+        paths = [os.path.join(index.audio_folder or "", each) for each in clip_ids]
+        return Features(clip_ids, values, paths=paths)
     dataset = Dataset.read(workspace.dataset(index.dataset))
     rows = dataset.folds.rows(fold)
     rows = rows.filter(view=view) if "view" in rows else rows
@@ -76,7 +83,27 @@ def load_features(
     if split:
         rows = rows.filter(split=_choose("split", split, rows["split"].unique().sort().to_list()))
     values = chosen.load(workspace.root, [(each, view) for each in rows["clip_id"]])
-    return Features(rows["clip_id"].to_list(), values, rows["label"].to_list(), dataset.classes)
+    clip_ids, labels, speakers = (rows[each].to_list() for each in ("clip_id", "label", "speaker"))
+    return Features(
+        clip_ids, values, labels, dataset.classes, speakers, _paths(workspace, clip_ids)
+    )
+
+
+def _paths(workspace: Workspace, clip_ids: list[str]) -> list[str] | None:
+    """Return None if the catalog is behind the data set, as it can be after a partial pull."""
+    if not workspace.catalog.exists():
+        return None
+    shown = dict(read_catalog(workspace.catalog)["clip_id", "path"].rows())
+    if not shown.keys() >= set(clip_ids):
+        return None
+    home, store = str(workspace.home.absolute()), str(store_folder())
+
+    def located(path: str) -> str:
+        own = os.path.join(home, os.path.expanduser(path))
+        is_download = path.startswith("downloads/") and not os.path.exists(own)
+        return os.path.join(store, path) if is_download else own
+
+    return [located(shown[each]) for each in clip_ids]
 
 
 def _index_file(workspace: Workspace, experiment: str | None) -> Path:

@@ -95,10 +95,9 @@ def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dic
             "settings": settings,
         }
     if kind == "train":
-        # The model's self-check computes features, of a clip that it makes and does not decode.
         root = "emodsc.pipeline.training:train_experiment"
         return {
-            "code": code_digest(root, model, without=("read_audio",)),
+            "code": code_digest(root, model),
             "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
             "settings": settings,
         }

@@ -20,7 +20,7 @@ from emodsc.features.image import Image
 from emodsc.pipeline.features import locate_clips
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
-from emodsc.store.rows import Views
+from emodsc.store.rows import Views, read_unchanged
 
 _IMAGE = Image(size=128)
 _TYPICAL_S = 2
@@ -36,7 +36,7 @@ def example_views(
     corpus = max(allowed, key=lambda each: each.shareable)
     rows = usable(catalog).filter(corpus=corpus.name)
     row = rows.sort((pl.col("trimmed_duration") - _TYPICAL_S).abs(), "clip_id").head(1)
-    views = Views.read(locate_clips(workspace, params, row)[0], params.trim)
+    views = Views.of(*next(read_unchanged(locate_clips(workspace, params, row))), params.trim)
     pin_step, shown = pinner(workspace), []
     for view in sorted(params.used_views(), key=lambda view: (view.name != ORIGINAL, view.name)):
         steps = tuple(map(pin_step, view.steps))

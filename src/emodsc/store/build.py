@@ -4,11 +4,14 @@ import logging
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
+from emodsc.audio.clips import Clip
+from emodsc.audio.types import Floats
 from emodsc.core.files import link
 from emodsc.core.folders import UserFiles, lock_folder, shard_folder
 from emodsc.core.hashing import digest, rank
@@ -18,13 +21,51 @@ from emodsc.store.index import Input
 from emodsc.store.job import ShardRequest, run_job
 from emodsc.store.recipe import Recipe
 from emodsc.store.repair import discard
-from emodsc.store.rows import Clip
-from emodsc.store.shard import VERSION, is_intact, peek_hashes, shards_in, stem_of
+from emodsc.store.rows import HashedClip
+from emodsc.store.shard import VERSION, is_intact, peek_hashes, read_rows, shards_in, stem_of
 
 log = logging.getLogger(__name__)
 
 MAX_WEIGHT = 512
 """A clip weighs its seconds plus one, so a chunk holds some 75 clips of ordinary length."""
+_NO_CORPUS = "loose"
+
+
+def stored_rows(
+    inputs: Sequence[Sequence[Recipe]],
+    clips: Iterable[HashedClip],
+    runner: Runner,
+    device: str = "cpu",
+) -> list[dict[tuple[str, str], Floats]]:
+    """Given each feature's recipes, one for each view, return its rows by (audio hash, view).
+
+    Rows come from any shard that has them. Only the others are computed, into new shards.
+    """
+    distinct = {clip.audio_hash: clip for clip in clips}
+    recipes = {recipe.key: recipe for each in inputs for recipe in each}
+    rows: dict[str, dict[str, Floats]] = {key: {} for key in recipes}
+
+    def read_missing() -> list[HashedClip]:
+        """Read the rows that the store now has, and return the clips that still lack one."""
+        for key, found in rows.items():
+            stored = read_rows(shards_in(shard_folder(key)), distinct.keys() - found.keys())
+            found.update((audio_hash, values) for audio_hash, _, values in stored)
+        return [clip for h, clip in distinct.items() if any(h not in e for e in rows.values())]
+
+    with building(UserFiles()) as build:
+        if missing := read_missing():
+            for job, chunk in chunked(sorted(missing, key=_place)):
+                for key, recipe in recipes.items():
+                    if own := tuple(clip for clip in chunk if clip.audio_hash not in rows[key]):
+                        build.request([recipe], _NO_CORPUS, job, own)
+            build.run(runner, device)
+            read_missing()
+    return [{(h, r.view): rows[r.key][h] for r in each for h in distinct} for each in inputs]
+
+
+def _place(clip: HashedClip) -> tuple[str, float]:
+    source = clip.source
+    return (source.location, source.start or 0) if isinstance(source, Clip) else ("", 0)
 
 
 @contextmanager
@@ -52,9 +93,12 @@ class Build:
         self._linked: set[Path] = set()
 
     def request(
-        self, recipes: Iterable[Recipe], corpus: str, chunk: int, clips: tuple[Clip, ...]
+        self, recipes: Iterable[Recipe], corpus: str, job: object, clips: tuple[HashedClip, ...]
     ) -> str:
-        """Ask for some of a chunk's clips under each recipe, and return their shards' stem."""
+        """Ask for some of a chunk's clips under each recipe, and return their shards' stem.
+
+        Requests with the same `job` go to one worker, which decodes their recordings once.
+        """
         stem = shard_stem(corpus, clips)
         for recipe in recipes:
             if (recipe.key, stem) in self._shards:
@@ -67,14 +111,15 @@ class Build:
             self._shards[recipe.key, stem] = found
             if not found:
                 request = self._folders[recipe.key].request(corpus, stem, clips)
-                self._jobs.setdefault((corpus, chunk), []).append(request)
+                self._jobs.setdefault((corpus, job), []).append(request)
         return stem
 
-    def run(self, runner: Runner) -> int:
+    def run(self, runner: Runner, device: str = "cpu") -> int:
         """Write the missing shards, the largest job first, and return the rows computed."""
         jobs = sorted(self._jobs.values(), key=_size, reverse=True)
         progress, computed = Progress("features", sum(map(_size, jobs))), 0
-        for job, done in zip(jobs, runner(run_job, jobs, [j[0].stem for j in jobs]), strict=True):
+        results = runner(partial(run_job, device=device), jobs, [job[0].stem for job in jobs])
+        for job, done in zip(jobs, results, strict=True):
             self._shards.update({(path.parent.name, stem_of(path)): path for path in done.shards})
             computed += done.computed_rows
             progress.advance(_size(job))
@@ -100,7 +145,7 @@ def _size(job: list[ShardRequest]) -> int:
     return sum(len(request.clips) for request in job)
 
 
-def shard_stem(corpus: str, clips: Sequence[Clip]) -> str:
+def shard_stem(corpus: str, clips: Sequence[HashedClip]) -> str:
     return f"{corpus}-{digest(VERSION, [(clip.clip_id, clip.audio_hash) for clip in clips])[:16]}"
 
 
@@ -116,7 +161,7 @@ class ShardFolder:
         self._shard_of: dict[str, dict[str, Path]] = {}
 
     def find(self, stem: str) -> tuple[Path | None, list[Path]]:
-        """Return the sound shard of this name if there is one, and the damaged ones met."""
+        """Return the intact shard of this name if there is one, and the damaged ones met."""
         damaged: list[Path] = []
         for path in self._shards.get(stem, ()):
             if not is_intact(path):
@@ -125,7 +170,7 @@ class ShardFolder:
                 return path, damaged
         return None, damaged
 
-    def request(self, corpus: str, stem: str, clips: tuple[Clip, ...]) -> ShardRequest:
+    def request(self, corpus: str, stem: str, clips: tuple[HashedClip, ...]) -> ShardRequest:
         if corpus not in self._shard_of:
             self._shard_of[corpus] = {
                 audio_hash: path
@@ -137,6 +182,12 @@ class ShardFolder:
         shard_of = self._shard_of[corpus]
         reusable = {shard_of[clip.audio_hash] for clip in clips if clip.audio_hash in shard_of}
         return ShardRequest(self._recipe, clips, self._folder, stem, tuple(sorted(reusable)))
+
+
+def chunked(clips: Sequence[HashedClip]) -> Iterator[tuple[object, Sequence[HashedClip]]]:
+    """Yield each chunk's job and clips. Chunks that begin in the same recording share a job."""
+    for cut in chunks([clip.clip_id for clip in clips], [clip.duration for clip in clips]):
+        yield _place(clips[cut.start])[0] or cut.start, clips[cut]
 
 
 def chunks(clip_ids: Sequence[str], durations: Sequence[float]) -> Iterator[slice]:

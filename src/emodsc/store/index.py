@@ -26,8 +26,12 @@ class Input:
     shards: dict[str, list[str]]
     """Each stored view's, as paths from the workspace."""
 
-    def clip_ids(self, root: Path, view: str) -> list[str]:
-        return [each for path in self.shards[view] for each in read_shard(root / path).clip_ids]
+    def load_all(self, root: Path, view: str) -> tuple[list[str], Floats | list[Floats]]:
+        """Return the id and the values of every clip, in the shapes that `load` gives."""
+        shards = [read_shard(root / path) for path in self.shards[view]]
+        clip_ids = [each for shard in shards for each in shard.clip_ids]
+        rows = [row for shard in shards for row in shard.values]
+        return clip_ids, np.stack(rows) if isinstance(shards[0].values, np.ndarray) else rows
 
     def load(self, root: Path, wanted: Sequence[tuple[str, str]]) -> Floats | list[Floats]:
         """Return the values for each distinct (clip id, view), in that order.
@@ -61,6 +65,8 @@ class Index:
     views: dict[str, dict[str, Any]]
     """For each view, the `stored` one whose rows it reads, and the settings of its `mask`."""
     dataset: str | None
+    audio_folder: str | None = None
+    """The folder that `emodsc extract` read, in which a clip's id is its path."""
 
     def write(self, path: Path) -> None:
         write_json(path, {"version": VERSION, **asdict(self)})
@@ -70,4 +76,5 @@ class Index:
         index = read_json(path)
         again = "run `dvc repro` in a workspace, or else `emodsc extract` into a new folder"
         require_version(path, index.get("version"), VERSION, rebuild=again)
-        return cls([Input(**each) for each in index["inputs"]], index["views"], index["dataset"])
+        inputs = [Input(**each) for each in index["inputs"]]
+        return cls(inputs, index["views"], index["dataset"], index.get("audio_folder"))

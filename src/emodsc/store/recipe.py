@@ -24,7 +24,7 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         # A row's audio hash covers the decoding, and the pinned settings cover the pinning.
-        views = code_digest(Views, Trim, without=("read_audio", "audio_hash"))
+        views = code_digest(Views, Trim)
         parts = code_digest(*(type(part) for part in (self.feature, *self.steps)), without=("pin",))
         settings = self.describe()
         for field in self.feature.not_in_key:

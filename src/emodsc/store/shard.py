@@ -6,7 +6,8 @@ A shard's name ends in the checksum of its bytes, so that any copy of it can be 
 import io
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +53,18 @@ def read_shard(path: Path) -> Shard:
     columns = _decode(path, content, [*_TEXT_COLUMNS, "values"])
     require_version(path, columns["version"], VERSION)
     return Shard(*(columns[name] for name in (*_TEXT_COLUMNS, "values")))
+
+
+def read_rows(paths: Iterable[Path], hashes: Iterable[str]) -> Iterator[tuple[str, str, Floats]]:
+    """Yield the audio hash, draw and values of each of these clips that an intact shard holds."""
+    wanted = set(hashes)
+    for path in paths:
+        if wanted and not wanted.isdisjoint(peek_hashes(path)):
+            with suppress(DamagedShard):
+                for row in zip(*read_shard(path)[1:], strict=True):
+                    if row[0] in wanted:
+                        wanted.remove(row[0])
+                        yield row
 
 
 def peek_hashes(path: Path) -> list[str]:

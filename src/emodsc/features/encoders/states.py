@@ -21,12 +21,12 @@ _SHORTEST, _LONGEST = _RATE // 10, 30 * _RATE
 
 
 class Encoder:
-    """Clips are never batched: padding would change their states, and a CPU gains little."""
-
-    def __init__(self, network: Any, extractor: Any) -> None:
-        self._network, self._extractor = network, extractor
+    def __init__(self, network: Any, extractor: Any, device: str) -> None:
+        self._network, self._extractor, self._device = network.to(device), extractor, device
 
     @torch.inference_mode()
+    # A GPU's rows are stored under the same key as a CPU's, so they must agree but for rounding.
+    @torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     def pooled(self, samples: Samples) -> Floats:
         """Return each layer's mean and deviation over time, shape (1 + layers, 2, width)."""
         samples = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
@@ -34,14 +34,15 @@ class Encoder:
         for window in np.array_split(samples, math.ceil(len(samples) / _LONGEST)):
             states = torch.cat(list(self._states(window)))
             # A few frames have huge states, which would drown the others in any average.
-            states = layer_norm(states, states.shape[2:]).double()
+            states = layer_norm(states, states.shape[2:]).cpu().double()
             frames += states.shape[1]
             sums = sums + torch.stack([states.sum(dim=1), states.square().sum(dim=1)])
         mean, square = sums / frames
         return torch.stack([mean, (square - mean**2).clamp(min=0).sqrt()], dim=1).float().numpy()
 
     def _prepared(self, samples: Samples) -> Any:
-        return self._extractor(samples, sampling_rate=_RATE, padding="longest", return_tensors="pt")
+        made = self._extractor(samples, sampling_rate=_RATE, padding="longest", return_tensors="pt")
+        return made.to(self._device)
 
     def _states(self, samples: Samples) -> Iterator[Tensor]:
         values = self._prepared(samples).input_values
@@ -60,13 +61,13 @@ class WhisperEncoder(Encoder):
 
 
 @lru_cache(maxsize=2)
-def load_encoder(name: str, revision: str, depth: float) -> Encoder:
+def load_encoder(name: str, revision: str, depth: float, device: str) -> Encoder:
     model, extractor = _read(name, revision)
     layers = model.encoder.layers
     model.encoder.layers = layers[: max(round(depth * len(layers)), 1)]
     if model.config.model_type == "whisper":
-        return WhisperEncoder(model.encoder, extractor)
-    return Encoder(model, extractor)
+        return WhisperEncoder(model.encoder, extractor, device)
+    return Encoder(model, extractor, device)
 
 
 def _read(name: str, revision: str) -> tuple[Any, Any]:
