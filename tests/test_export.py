@@ -10,7 +10,7 @@ from emodsc.pipeline import export
 
 LABELS = ["no", "=1+1"]
 PARAMS = {"corpora_options": {"calls": {"pattern": "{label}/{speaker} *"}}}
-SOUND = np.round(0.3 * np.sin(np.arange(8000) / 3) * 2**15) / 2**15
+SOUND = np.round(voice(0, seconds=1)[4000:12_000] * 2**15) / 2**15
 
 
 @pytest.fixture
