@@ -14,10 +14,11 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from builders import params_for
+from builders import params_for, voice, write_clip
 from owners_site import Site, zipped
 
 from emodsc import EmodscError
+from emodsc.augment.rir import Rir
 from emodsc.core.folders import download_folder
 from emodsc.corpora import crema_d
 from emodsc.corpora.download import http
@@ -425,6 +426,18 @@ def test_the_owners_layouts_pass_the_count(site, real_data, name, folder):
     files = {folder + (p.replace("_", "/") if name == "savee" else p): b"x" for p in paths}
     files["MANIFEST.TXT"] = b"x"
     assert download(served(site, name, zipped(files), DOWNLOADS[name].files)) == files
+
+
+def test_echothief_is_fetched_for_rir_alone_and_is_no_corpus(workspace):
+    def missing(**rir):
+        params = params_for(experiment={"augment": ["rir"]}, augmentations={"rir": rir})
+        return [each.name for each in to_fetch(workspace, params.used_collections())]
+
+    assert (missing(), missing(folder="synthetic")) == (["echothief"], [])
+    write_clip(workspace.raw / "EchoThief/Caves/a.wav", voice())
+    assert (missing(), list(Rir().pinned(workspace).responses)) == ([], ["Caves/a.wav"])
+    with pytest.raises(EmodscError, match="Unknown corpus `echothief`"):
+        params_for().corpus("echothief")
 
 
 def test_echothief_downloads_like_a_corpus(site):

@@ -158,10 +158,13 @@ class CorpusRecipe(Settings):
         gender: object = None,
         language: object = None,
         split: object = None,
+        *,
         name: str | None = None,
-        **place: Any,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        channel: int | str | None = None,
     ) -> ClipLabel:
-        """Read values as people type them. `place` is any of `start`, `end` and `channel`."""
+        """Read values as people type them. `name` is by default the recording's path."""
         renamed = {spelling(_tidy(old).lower()): new for old, new in self.labels.items()}
         given = spelling(_plain(label))
         chosen = renamed.get(given, given)
@@ -174,7 +177,9 @@ class CorpusRecipe(Settings):
             excluded=None if chosen else f"label left out: {given}" if given else "no label",
             given_split=_SPLITS.get(_plain(split), _plain(split) or None),
             name=name and unicodedata.normalize("NFC", name),
-            **place,
+            start=None if start is None else float(start),
+            end=None if end is None else float(end),
+            channel=None if channel is None else int(str(channel)),
         )
 
 

@@ -28,7 +28,7 @@ def list_clips(user: UserFiles, corpus: Corpus) -> list[Listed]:
         # A user's recipe can fail in any way.
         raise EmodscError(
             f"{corpus.name}: {type(recipe).__name__}.clips failed with {type(error).__name__}: "
-            f"{error}. It must yield pairs of a recording and `self.label(...)`."
+            f"{error}. Mend that class, or the files that it reads."
         ) from error
     stop_at(corpus.name, [*speaker_faults((file.relative, label) for file, label in clips)])
     used = {file for file, _ in clips}
