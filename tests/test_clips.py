@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ from emodsc.core import workers
 from emodsc.corpora.base import CorpusRecipe
 from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.measures import measure
+from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.pipeline import export
 from emodsc.store import build
 
@@ -178,6 +180,12 @@ def test_clips_give_the_rows_and_the_export_of_their_own_files(
     # For the catalog, the features and the export; and for a chunk that lies in both.
     assert sorted(opened.values()) in ([3, 3], [3, 4])
     assert run_to_features(workspace, calls([*turns[1:], ("a.wav", "anger", 0, 0.4, 0)])) == 2
+
+
+def test_a_stretch_is_never_scored_as_its_whole_file(workspace, turns):
+    model = SimpleNamespace(saved=SimpleNamespace(inputs=[{"trim": {}}]))
+    with pytest.raises(emodsc.EmodscError, match="parts of a file"):
+        score_corpus(workspace, model, calls(turns).corpus("calls"), run_here)
 
 
 def test_a_catalog_without_the_columns_holds_whole_files(workspace, turns):

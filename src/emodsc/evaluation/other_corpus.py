@@ -11,7 +11,7 @@ from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner
 from emodsc.corpora.base import Corpus, spelling
 from emodsc.corpora.find import find_audio
-from emodsc.dataset.catalog import usable
+from emodsc.dataset.catalog import STRETCH, usable
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.evaluation.score import rounded, score
 from emodsc.inference.model import TrainedModel
@@ -24,6 +24,11 @@ def score_corpus(
 ) -> dict[str, Any]:
     saved = model.saved
     clips = usable(make_catalog(user, [corpus], Trim(**saved.inputs[0]["trim"]), run))
+    if any(clips[column].count() for column in STRETCH):
+        raise EmodscError(
+            f"{corpus.name} has clips that are parts of a file, and only whole files can be scored "
+            "this way. Add it to a data set under `split.test_only`."
+        )
     _require_unheard(corpus.name, clips, set(saved.heard))
     labels = [
         saved.labels.get(spelling(own), saved.labels.get(emotion))
