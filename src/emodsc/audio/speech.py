@@ -24,7 +24,7 @@ _WINDOW = np.hanning(2 * _FRAME).astype(np.float32)
 # Well under the usual 0.5, since a real clip lost costs more than a noise let through.
 _MIN_PROBABILITY = 0.3
 # The detector misses screams and low whispers, but knows them once played at another pitch.
-_SPEEDS = (1, 0.75, 0.5, 1.25)
+_SPEEDS = (1, 0.75, 0.5, 1.25, 0.85)
 _MIN_CHANGE, _TWO_TONES_BINS = 0.015, 8
 _FIRST_S, _PIECE_S = 0.4, 30
 
