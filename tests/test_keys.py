@@ -5,6 +5,7 @@ import re
 import shutil
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from builders import params_for, run_catalog, run_to_features, voice, write_clip
@@ -128,14 +129,14 @@ def test_an_edit_of_the_logic_makes_its_users_stale_and_no_others(package, stale
     ],
 )
 def test_an_upgrade_makes_its_users_stale(stale, monkeypatch, library, suffix, expected):
-    def upgraded(found):
-        facts = installed.fget(found)
+    def upgraded(name):
+        facts = installed(name).metadata
         if facts["Name"] == library:
             facts.replace_header("Version", facts["Version"].partition("+")[0] + suffix)
-        return facts
+        return SimpleNamespace(metadata=facts)
 
-    installed = metadata.Distribution.metadata
-    monkeypatch.setattr(metadata.Distribution, "metadata", property(upgraded))
+    installed = metadata.distribution
+    monkeypatch.setattr(metadata, "distribution", upgraded)
     forget_code()
     assert stale() == expected
 
