@@ -5,6 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emodsc.api.cross_validate import cross_validate
+    from emodsc.api.estimators import EmotionClassifier, FeatureExtractor
     from emodsc.api.extract import extract
     from emodsc.core.errors import EmodscError
     from emodsc.corpora.known import parse_clip
@@ -15,11 +17,23 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-__all__ = ["EmodscError", "extract", "load_features", "load_model", "parse_clip"]
+__all__ = [
+    "EmodscError",
+    "EmotionClassifier",
+    "FeatureExtractor",
+    "cross_validate",
+    "extract",
+    "load_features",
+    "load_model",
+    "parse_clip",
+]
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "EmodscError": "core.errors",
+    "EmotionClassifier": "api.estimators",
+    "FeatureExtractor": "api.estimators",
+    "cross_validate": "api.cross_validate",
     "extract": "api.extract",
     "load_features": "pipeline.load",
     "load_model": "inference.model",
@@ -27,7 +41,13 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("emodsc")
     if name not in _HOMES:
         raise AttributeError(f"module 'emodsc' has no attribute {name!r}")
     return getattr(import_module(f"emodsc.{_HOMES[name]}"), name)

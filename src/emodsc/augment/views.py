@@ -1,7 +1,7 @@
 """From the names under `augment` to the views that they stand for."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emodsc.augment.base import Transform
 from emodsc.augment.specaugment import SpecAugment
@@ -17,6 +17,10 @@ class View(NamedTuple):
     """The view whose rows it reads: itself, without any mask."""
     steps: tuple[Transform, ...] = ()
     mask: SpecAugment | None = None
+
+    def describe(self) -> dict[str, Any]:
+        """Return its entry in an index."""
+        return {"stored": self.stored, "mask": self.mask and self.mask.model_dump()}
 
 
 def expand(

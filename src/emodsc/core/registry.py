@@ -16,6 +16,14 @@ from emodsc.core.settings import Settings
 T = TypeVar("T", bound=Settings)
 
 
+def imported(path: str) -> Any:
+    try:
+        return resolve_name(path)
+    except Exception as error:
+        # A user's module can fail in any way.
+        raise ValueError(f"cannot import `{path}`: {type(error).__name__}: {error}") from None
+
+
 @dataclass(frozen=True)
 class Registry(Generic[T]):
     key: str
@@ -28,11 +36,7 @@ class Registry(Generic[T]):
         name = str(settings.pop(self.key, None))
         if name not in self.paths and ":" not in name:
             raise ValueError(f"unknown {self.key} `{name}`. {suggest(name, self.paths)}")
-        try:
-            kind: type[T] = resolve_name(self.paths.get(name, name))
-        except Exception as error:
-            # A user's module can fail in any way.
-            raise ValueError(f"cannot import `{name}`: {type(error).__name__}: {error}") from None
+        kind: type[T] = imported(self.paths.get(name, name))
         if not (isinstance(kind, type) and issubclass(kind, self.bases)) or isabstract(kind):
             base = self.bases[0]
             raise ValueError(

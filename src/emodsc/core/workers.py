@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib import import_module
 from itertools import groupby
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.progress import Progress
@@ -18,6 +20,9 @@ from emodsc.core.progress import Progress
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _BATCH = 400
+_IDLE_S = 60
+# Without these glibc returns each clip's arrays to the system, and faults them in again.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -37,22 +42,26 @@ def worker_count() -> int:
 
 @contextmanager
 def _process_pool(modules: Sequence[str] = ()) -> Iterator[ProcessPoolExecutor]:
-    # The workers inherit these. Without them glibc returns each clip's arrays to the system, and
-    # faults them in again for the next.
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
+    os.environ.update(_MALLOC | dict(os.environ))
     # Forking is unsafe once Prefect's threads run.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(worker_count(), context, _start_worker, (modules,))
     try:
-        yield pool
+        with _deaths_explained():
+            yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _deaths_explained() -> Iterator[None]:
+    try:
+        yield
     except BrokenProcessPool:
         raise EmodscError(
             "A worker process died, perhaps for lack of memory. Finished work is kept: "
             "run again, with a lower EMODSC_WORKERS if it happens twice."
         ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(modules: Sequence[str]) -> None:
@@ -116,3 +125,26 @@ def in_batches(
         results += done
         progress.advance(len(done))
     return results
+
+
+def run_in_kept_pool(
+    work: Callable[[Job], Result], jobs: Sequence[Job], names: Sequence[str]
+) -> Iterator[Result]:
+    """A `Runner` for scripts and notebooks, whose workers keep their encoders from call to call."""
+    with _deaths_explained():
+        try:
+            # A worker inherits these once, as it starts.
+            inherited = os.getcwd(), os.environ.get("EMODSC_STORE"), *sys.path
+            yield from _kept_pool(worker_count(), inherited).map(work, jobs) if jobs else ()
+        except BrokenProcessPool:
+            _kept_pool.cache_clear()
+            raise
+
+
+@lru_cache(1)
+def _kept_pool(workers: int, inherited: object) -> Any:
+    """Unlike Python's own, loky's workers do not run the user's script again."""
+    from joblib.externals import loky
+
+    limits = dict.fromkeys(_THREAD_LIMITS, "1") | _MALLOC
+    return loky.ProcessPoolExecutor(workers, timeout=_IDLE_S, env=limits)

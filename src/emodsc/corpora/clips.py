@@ -55,10 +55,10 @@ def speaker_faults(clips: Iterable[tuple[str, ClipLabel]]) -> Iterator[str]:
     if any(name for name, _ in speakers):
         for place in (place for name, place in speakers if not name):
             yield f"{place}: no speaker, though other clips have one. Fill it in."
-        yield from _alike_names((name, place) for name, place in speakers if name)
+        yield from alike_names((name, place) for name, place in speakers if name)
 
 
-def _alike_names(named: Iterable[tuple[str, str]]) -> Iterator[str]:
+def alike_names(named: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Describe each further spelling of a name. One person could be on both sides of a split."""
     places: dict[str, str] = {}
     spellings: dict[str, str] = {}
@@ -81,7 +81,7 @@ def require_same_spellings(corpora: Sequence[Corpus], labels: Sequence[list[Clip
         if corpus.family in families:
             names = dict.fromkeys(each.speaker for each in own if not each.excluded)
             families[corpus.family] += [(name, corpus.name) for name in names if name]
-    if faults := [fault for named in families.values() for fault in _alike_names(named)]:
+    if faults := [fault for named in families.values() for fault in alike_names(named)]:
         raise EmodscError("\n".join(faults))
 
 

@@ -11,7 +11,7 @@ from emodsc.core.errors import EmodscError
 from emodsc.corpora.base import CorpusFiles, as_windows_text, is_audio_name, without_suffix
 from emodsc.corpora.tables import Row, plain_heading, read_table
 
-_HEADINGS = {
+HEADINGS = {
     "path": ("path", "file", "file_name", "file_path", "audio", "audio_path", "wav", "clip"),
     "label": ("emotion", "label", "class"),
     "speaker": ("speaker", "speaker_id", "actor", "actor_id", "subject", "participant"),
@@ -43,7 +43,7 @@ _MEANINGS = {
         rf"(label|emotion)?{_RATER}(id|name|no|nr|number|code|\d+|[a-c])?(label|emotion)?"
     ),
 }
-_UNREAD = re.compile("|".join(_MEANINGS.values()))
+UNREAD = re.compile("|".join(_MEANINGS.values()))
 _BLANK_OR_DATE = re.compile(r"$|20\d\d[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]20\d\d")
 
 
@@ -62,10 +62,10 @@ def match_rows(
     index = _FileIndex([file.relative for file in files.recordings])
     rows = read_table(
         table,
-        _HEADINGS | chosen,
+        HEADINGS | chosen,
         [list(dict.fromkeys(["path", "label", *chosen]))],
         names_clip=lambda cell: is_audio_name(cell) or bool(index.find(cell)),
-        watch=_UNREAD,
+        watch=UNREAD,
         ignore=ignore,
     )
     _refuse_unread(table, rows, files.corpus)

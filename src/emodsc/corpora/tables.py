@@ -52,7 +52,7 @@ def read_table(
         numbered = enumerate(grid, 1)
         for number, header in islice(numbered, _HEADER_WITHIN_ROWS):
             headings = ["" if each in ignored else each for each in map(plain_heading, header)]
-            places = _places(path, headings, columns)
+            places = column_places(path, headings, columns)
             if any(set(needed) <= set(places) for needed in needs):
                 watched = {
                     header[place].strip(): place
@@ -127,7 +127,7 @@ def _with_closed_quotes(
         yield number, cells
 
 
-def _places(path: Path, headings: Sequence[str], columns: Columns) -> dict[str, int]:
+def column_places(path: Path | str, headings: Sequence[str], columns: Columns) -> dict[str, int]:
     places = {}
     for name, accepted in columns.items():
         if heading := next((h for h in map(plain_heading, accepted) if h in headings), None):

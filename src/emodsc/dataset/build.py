@@ -17,10 +17,14 @@ from emodsc.dataset.split import split_clips
 
 
 def build_dataset(
-    name: str, catalog: pl.DataFrame, settings: DatasetSettings, user: UserFiles
+    name: str,
+    catalog: pl.DataFrame,
+    settings: DatasetSettings,
+    user: UserFiles,
+    source: str = "params.yaml: datasets.",
 ) -> Dataset:
     notes: list[str] = []
-    with explained("params.yaml", "datasets", name):
+    with explained(source + name):
         absent = sorted(set(settings.corpora) - set(catalog["corpus"].unique()))
         if len(absent) == len(settings.corpora):
             raise ValueError("none of its corpora is at hand. `emodsc corpora` says what to do.")

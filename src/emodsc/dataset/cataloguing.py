@@ -47,7 +47,7 @@ def make_catalog(
     measured = measure(wanted, run, trim)
     rows = pl.concat(
         _rows(corpus, listing, measured) for corpus, listing in zip(corpora, listings, strict=True)
-    ).with_columns(take=pl.col("audio_hash").replace(_takes(measured, run)))
+    ).with_columns(take=pl.col("audio_hash").replace(find_takes(measured, run)))
     unique = with_duplicate_reasons(usable(rows), "source_label", "corpus")
     catalog = pl.concat([unique, rows.drop_nulls("excluded")]).sort("clip_id")
     for corpus in corpora:
@@ -74,7 +74,7 @@ def _list(user: UserFiles, corpus: Corpus) -> _Listing:
     return listing
 
 
-def _takes(measured: Mapping[Clip, Measures], run: Runner) -> dict[str, str]:
+def find_takes(measured: Mapping[Clip, Measures], run: Runner) -> dict[str, str]:
     """Map the audio hash of each near-duplicate to one that stands for its take."""
     found = {m.audio_hash: (clip, m.fingerprint) for clip, m in measured.items() if m.audio_hash}
     hashes = sorted(found)

@@ -80,7 +80,7 @@ class TrainedModel:
         """Predict one clip as a whole."""
         mono = as_mono(samples, sample_rate)
         clip = Prediction(None, 0.0, len(mono) / sample_rate)
-        return self._decide([(clip, self._prepare(mono, sample_rate))])[0]
+        return self._decide([(clip, self.prepare(mono, sample_rate))])[0]
 
     def predict_files(
         self, paths: Location | Iterable[Location], *, window_s: float | None = None
@@ -105,52 +105,60 @@ class TrainedModel:
                 ):
                     times = round(start / rate, 3), round((start + len(samples)) / rate, 3)
                     try:
-                        yield Prediction(path, *times), self._prepare(samples, rate)
+                        yield Prediction(path, *times), self.prepare(samples, rate)
                     except UnusableAudio as reason:
                         yield Prediction(path, *times, error=str(reason)), []
         except UnusableAudio as reason:
             yield Prediction(path, error=str(reason)), []
 
-    def _prepare(self, samples: Samples, rate: int) -> list[_Rows]:
+    def prepare(self, samples: Samples, rate: int) -> list[_Rows]:
         """Return the clip's rows; or, if the networks would hear only its start, its parts'."""
         check_audio(samples, rate)
         if rate > (known := self.saved.sample_rate or rate):
             samples, rate = narrowed(samples, rate, known), known
         trimmed = self.trim.apply(samples, rate)
         whole = self._rows(samples, rate)
-        heard = len(trimmed)
-        for feature, row in zip(self.features, whole, strict=True):
-            share = min(self._frames / row.shape[-1], 1) if feature.series else 1
-            heard = min(heard, math.ceil(min(len(trimmed), feature.span_s * rate) * share))
-        if len(trimmed) <= _MAX_OVERHANG * heard:
+        if self.hears_all(len(trimmed) / rate, whole):
             return [whole]
+        heard = math.ceil(self._heard_s(len(trimmed) / rate, whole) * rate)
         parts = []
         for start in np.linspace(0, len(trimmed) - heard, math.ceil(len(trimmed) / heard)):
             with suppress(UnusableAudio):
                 parts.append(self._rows(trimmed[int(start) :][:heard], rate))
         return parts or [whole]
 
+    def hears_all(self, seconds: float, rows: Sequence[Floats]) -> bool:
+        """Whether a trimmed clip of this length, with these rows, is predicted in one part."""
+        return seconds <= _MAX_OVERHANG * self._heard_s(seconds, rows)
+
+    def _heard_s(self, seconds: float, rows: Sequence[Floats]) -> float:
+        return min(
+            min(seconds, each.span_s) * (min(self._frames / row.shape[-1], 1) if each.series else 1)
+            for each, row in zip(self.features, rows, strict=True)
+        )
+
     def _rows(self, samples: Samples, rate: int) -> _Rows:
         views = Views(samples, rate, self.trim)
         check_speech(views.get(rate)[0].samples, rate)
         return [views.row(feature)[0] for feature in self.features]
 
-    def predict_values(self, clips: Sequence[Sequence[Floats]]) -> torch.Tensor:
-        """Return the networks' mean answer for clips, each given as its row of each feature."""
+    def predict_parts(self, clips: Sequence[list[_Rows]]) -> Floats:
+        """Return the mean answer of the networks and of each clip's parts."""
+        rows = [part for parts in clips for part in parts]
         answers = [
             self.saved.task.decode(
-                predict_values(network, run, self.features, clips, self._device), run.temperature
+                predict_values(network, run, self.features, rows, self._device), run.temperature
             )
             for network, run in zip(self.networks, self.saved.runs, strict=True)
         ]
-        return torch.stack(answers).mean(0)
+        by_clip = torch.stack(answers).mean(0).split(list(map(len, clips)))
+        return torch.stack([each.mean(0) for each in by_clip]).numpy()
 
     def _decide(self, pieces: list[_Piece]) -> list[Prediction]:
         if not pieces:
             return []
-        rows = [part for _, parts in pieces for part in parts]
-        by_piece = self.predict_values(rows).split([len(parts) for _, parts in pieces])
-        means = (dict(zip(self.classes, each.mean(0).tolist(), strict=True)) for each in by_piece)
+        chances = self.predict_parts([parts for _, parts in pieces]).tolist()
+        means = (dict(zip(self.classes, each, strict=True)) for each in chances)
         return [
             Prediction(clip.path, clip.start, clip.end, max(mean, key=mean.__getitem__), mean)
             for (clip, _), mean in zip(pieces, means, strict=True)

@@ -13,6 +13,7 @@ from emodsc.core.errors import EmodscError, require_extra
 from emodsc.core.files import replacing
 from emodsc.inference.model import load_model
 from emodsc.models.card import USAGE
+from emodsc.models.registry import MODELS
 from emodsc.tasks.base import Task
 
 _TOLERANCE = 1e-4
@@ -38,10 +39,11 @@ def export_onnx(folder: Path, out: Path) -> int:
         raise EmodscError(f"{out} exists. Choose a new folder.")
     model = load_model(folder, device="cpu")
     saved = model.saved
-    if any(feature.series for feature in model.features) and not saved.runs[0].frames:
+    takes_any_length = any(each.series for each in model.features) and not saved.runs[0].frames
+    if takes_any_length or not MODELS.create(saved.runs[0].model).has_onnx_form:
         raise EmodscError(
-            f"{saved.runs[0].model['model']} takes clips of any length and works on them in "
-            "Python, so it has no ONNX form. Use `emodsc.load_model`."
+            f"{saved.runs[0].model['model']} works on its inputs in Python, "
+            "so it has no ONNX form. Use `emodsc.load_model`."
         )
     with replacing(out) as temporary:
         temporary.mkdir()

@@ -27,6 +27,12 @@ class Model(Settings):
     """The keys of that section that it takes, if not all."""
     takes_masks: ClassVar[bool] = True
     fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
+    has_onnx_form: ClassVar[bool] = True
+
+    @property
+    def code(self) -> tuple[type, ...]:
+        """The classes whose logic is in the cache keys of its runs."""
+        return (type(self),)
 
     @property
     def fixed_frames(self) -> int | None:

@@ -10,12 +10,14 @@ from emodsc.models.saved import SavedModel
 USAGE = "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`."
 
 
-def write_model_card(folder: Path, saved: SavedModel, scores: list[dict[str, Any]]) -> None:
+def write_model_card(
+    folder: Path, name: str, saved: SavedModel, scores: list[dict[str, Any]]
+) -> None:
     first = saved.runs[0]
-    credits = [(name, *saved.credits.get(name, ("not stated", ""))) for name in saved.corpora]
-    header = [name.capitalize().replace("Uar", "UAR") for name in (scores or [{}])[0]]
+    credits = [(each, *saved.credits.get(each, ("not stated", ""))) for each in saved.corpora]
+    header = [key.capitalize().replace("Uar", "UAR") for key in (scores or [{}])[0]]
     lines = [
-        f"# {markdown_text(folder.name)}",
+        f"# {markdown_text(name)}",
         f"A speech emotion model made with emodsc: {markdown_text(first.model['model'])}, with "
         f"{first.parameters:,} parameters. Networks averaged: {len(saved.runs)}.",
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",

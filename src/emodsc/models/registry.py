@@ -1,9 +1,34 @@
 """The built-in models by name."""
 
-from emodsc.core.registry import Registry
-from emodsc.models.base import Model
+from collections.abc import Mapping
+from typing import Any
 
-MODELS = Registry[Model](
+from emodsc.core.registry import Registry, imported
+from emodsc.models.base import Model
+from emodsc.models.baselines.settings import Scikit
+
+
+class _Models(Registry[Model]):
+    """A scikit-learn classifier is named by its import path too, beside its own settings."""
+
+    def create(self, given: Mapping[str, Any]) -> Model:
+        settings = dict(given)
+        name = str(settings.pop(self.key, None))
+        if not ({":", "."} & set(name) and hasattr(imported(name), "get_params")):
+            return super().create(given)
+        own = {"refit": settings.pop("refit")} if "refit" in settings else {}
+        return Scikit(estimator=name, settings=settings, **own)
+
+    def name(self, component: Model) -> str:
+        return component.estimator if isinstance(component, Scikit) else super().name(component)
+
+    def describe(self, component: Model) -> dict[str, Any]:
+        if not isinstance(component, Scikit):
+            return super().describe(component)
+        return {self.key: component.estimator, **component.settings, "refit": component.refit}
+
+
+MODELS = _Models(
     "model",
     (Model,),
     {

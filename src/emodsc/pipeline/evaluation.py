@@ -35,7 +35,7 @@ def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment
     runs, dataset = SavedModel.read(folder).runs, workspace.dataset(experiment.dataset)
     files = [dataset, workspace.index(name), folder / "model.json"]
     files += [folder / file for run in runs for file in run.files]
-    code = code_digest(held_out_predictions, type(experiment.model))
+    code = code_digest(held_out_predictions, *experiment.model.code)
     key = digest([file_digest(require_output(file)) for file in files], code, device.type)
     with suppress(EmodscError):
         return read_frame(run_folder(key) / "predictions.parquet", VERSION)[0]

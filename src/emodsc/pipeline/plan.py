@@ -27,10 +27,7 @@ def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
             "dataset": experiment.dataset,
             "settings": params.input_settings(experiment),
             "inputs": inputs,
-            "views": {
-                view.name: {"stored": view.stored, "mask": view.mask and view.mask.model_dump()}
-                for view in views
-            },
+            "views": {view.name: view.describe() for view in views},
         }
     return {
         "version": VERSION,

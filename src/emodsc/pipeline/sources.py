@@ -86,22 +86,22 @@ def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -
 
 
 def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dict[str, Any]:
-    model, settings = type(experiment.model), digest(experiment.settings())
+    model, settings = experiment.model.code, digest(experiment.settings())
     if kind == "tune":
         if not experiment.tune:
             return {"code": None}
         return {
-            "code": code_digest("emodsc.pipeline.training:tune_experiment", model),
+            "code": code_digest("emodsc.pipeline.training:tune_experiment", *model),
             "settings": settings,
         }
     if kind == "train":
         root = "emodsc.pipeline.training:train_experiment"
         return {
-            "code": code_digest(root, model),
+            "code": code_digest(root, *model),
             "credits": digest([(c.licence, c.citation) for c in params.corpora_of(experiment)]),
             "settings": settings,
         }
-    return {"code": code_digest("emodsc.pipeline.evaluation:evaluate_experiment", model)}
+    return {"code": code_digest("emodsc.pipeline.evaluation:evaluate_experiment", *model)}
 
 
 def tables_of(params: Params, kind: str) -> list[str]:

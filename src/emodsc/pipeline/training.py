@@ -53,7 +53,7 @@ class _Runs:
             file_digest(workspace.dataset(experiment.dataset)),
             inputs,
             self.index.views,
-            code_digest(fit_run, type(experiment.model), without=REPORTING),
+            code_digest(fit_run, *experiment.model.code, without=REPORTING),
             self._settings(experiment),
         )
         """Hashes what all runs depend on. The list of seeds is no part of it."""
@@ -142,5 +142,5 @@ def train_experiment(
     write_checked(folder, saved)
     # Test rows are first read here, with all weights saved.
     predictions = headline_rows(runs.dataset, held_out_predictions(workspace, name, experiment))
-    write_model_card(folder, saved, group_scores(saved.task, predictions, "split"))
+    write_model_card(folder, name, saved, group_scores(saved.task, predictions, "split"))
     runs.clear_checkpoints()

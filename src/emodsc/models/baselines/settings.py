@@ -1,11 +1,13 @@
-"""The field's customary support vector machine, and a small time-delay network."""
+"""The customary support vector machine, a small time-delay network, and scikit-learn's own."""
 
+import inspect
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
-from emodsc.core.settings import Several
+from emodsc.core.settings import Several, require_known
 from emodsc.models.base import Model, Shape, Solution, SolvedModel, TrainingSet
 
 if TYPE_CHECKING:
@@ -31,10 +33,6 @@ class Svm(SolvedModel):
         return solve(training, self.costs)
 
 
-if TYPE_CHECKING:
-    from torch import nn
-
-
 class Tdnn(Model):
     inputs = ("fbank_pitch",)
     training = {
@@ -56,3 +54,44 @@ class Tdnn(Model):
         from emodsc.models.baselines.tdnn import TdnnNetwork
 
         return TdnnNetwork(shapes[0], self.width, self.perturbation, classes)
+
+
+class Scikit(SolvedModel):
+    """A scikit-learn classifier on standardised features."""
+
+    inputs = ("embedding",)
+    has_onnx_form = False
+
+    estimator: str
+    settings: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> "Scikit":
+        known = inspect.signature(resolve_name(self.estimator)).parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
+            require_known("model", "key", self.settings, known)
+        if not any(hasattr(self._create(), m) for m in ("predict_proba", "decision_function")):
+            raise ValueError(f"`{self.estimator}` is no classifier with probabilities or margins.")
+        return self
+
+    def _create(self) -> Any:
+        estimator = resolve_name(self.estimator)(**self.settings)
+        if estimator.get_params().get("random_state", 0) is None:
+            estimator.set_params(random_state=0)
+        return estimator
+
+    @property
+    def code(self) -> tuple[type, ...]:
+        # scikit-learn's own count by its version.
+        is_own = not self.estimator.startswith("sklearn.")
+        return (type(self), *[resolve_name(self.estimator)] * is_own)
+
+    def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
+        from emodsc.models.baselines.scikit import EstimatorNetwork
+
+        return EstimatorNetwork(self._create(), shapes, classes)
+
+    def solve(self, training: TrainingSet) -> Solution:
+        from emodsc.models.baselines.scikit import solve
+
+        return solve(self._create(), training)

@@ -1,0 +1,109 @@
+"""From what users hand over, paths or arrays, to checked clips and their cached rows."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from emodsc.audio.arrays import as_mono
+from emodsc.audio.clips import Audio, Clip
+from emodsc.audio.trim import Trim
+from emodsc.audio.types import Floats
+from emodsc.core.errors import EmodscError
+from emodsc.core.workers import run_in_kept_pool
+from emodsc.dataset.measures import Measures, inspect_audio, measure
+from emodsc.store.build import stored_rows
+from emodsc.store.recipe import Recipe
+from emodsc.store.rows import HashedClip
+
+Source = Clip | Audio
+_NAMED = 10
+
+
+def as_sources(given: Any, sample_rate: int | None) -> list[Source]:
+    """Take a list or a column of paths, of (samples, rate), or of samples at `sample_rate`."""
+    if isinstance(given, str | os.PathLike | Mapping):
+        raise EmodscError("Give a list or a column of clips, even for one.")
+    if hasattr(given, "columns"):
+        if len(given.columns) != 1:
+            raise EmodscError(
+                f"The table has {len(given.columns)} columns. Give that of the paths."
+            )
+        given = given[given.columns[0]]
+    if not (sources := [_source(each, sample_rate) for each in given]):
+        raise EmodscError("There are no clips.")
+    return sources
+
+
+def _source(given: Any, sample_rate: int | None) -> Source:
+    if isinstance(given, np.ndarray) and given.dtype.kind in "OU" and given.size == 1:
+        given = given.item()
+    if isinstance(given, Clip):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Clip(os.path.abspath(os.path.expanduser(given)))
+    if isinstance(given, Mapping) and {"array", "sampling_rate"} <= given.keys():
+        given = given["array"], given["sampling_rate"]
+    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Integral):
+        given, sample_rate = given[0], int(given[1])
+    if given is None or np.isscalar(given):
+        raise EmodscError(f"A clip is {given!r}. Give a path, or samples.")
+    if not sample_rate:
+        raise EmodscError("An array has no rate. Give (samples, rate), or set `sample_rate`.")
+    return Audio(as_mono(given, sample_rate), sample_rate)
+
+
+@dataclass(frozen=True)
+class Clips:
+    """Each is known by its place, written as `clip_id` does."""
+
+    sources: list[Source]
+    measures: list[Measures]
+
+    @classmethod
+    def read(cls, sources: list[Source], trim: Trim | None) -> "Clips":
+        """With a `trim`, a clip must hold speech."""
+        known = measure((e for e in sources if isinstance(e, Clip)), run_in_kept_pool, trim)
+        found = [known[e] if isinstance(e, Clip) else inspect_audio(e, trim) for e in sources]
+        return cls(sources, found)
+
+    def require_usable(self) -> "Clips":
+        faults = [
+            f"{source.location if isinstance(source, Clip) else f'Clip {place}'}: {found.excluded}"
+            for place, (source, found) in enumerate(zip(self.sources, self.measures, strict=True))
+            if found.excluded
+        ]
+        if faults:
+            heading = f"{len(faults):,} of {len(self.sources):,} clips cannot be used. Remove them:"
+            raise EmodscError(
+                "\n".join([heading, *faults[:_NAMED], *["..."][: len(faults) > _NAMED]])
+            )
+        return self
+
+    def values(
+        self, inputs: Sequence[Sequence[Recipe]], wanted: Sequence[tuple[int, str]], device: str
+    ) -> list[Floats | list[Floats]]:
+        """Given each feature's recipes, return its rows for each (place, view)."""
+        if any(type(each[0].feature).__module__ == "__main__" for each in inputs):
+            raise EmodscError("Workers cannot import a notebook's class. Put it in a module.")
+        clips = {place: self._hashed(place) for place, _ in wanted}
+        found = stored_rows(inputs, clips.values(), run_in_kept_pool, device)
+        rows = [[own[clips[place].audio_hash, view] for place, view in wanted] for own in found]
+        return [
+            own if recipes[0].feature.series else np.stack(own)
+            for recipes, own in zip(inputs, rows, strict=True)
+        ]
+
+    def _hashed(self, place: int) -> HashedClip:
+        source, found = self.sources[place], self.measures[place]
+        name = os.path.basename(source.location) if isinstance(source, Clip) else "An array"
+        name = os.fsencode(name).decode(errors="backslashreplace")
+        return HashedClip(name, found.audio_hash or "", found.duration or 0, source)
+
+
+def clip_id(place: int) -> str:
+    """Ids sort as the clips were given."""
+    return f"{place:09}"

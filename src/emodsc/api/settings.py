@@ -1,0 +1,98 @@
+"""Keyword arguments as the settings that params.yaml would give."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from emodsc.api.clips import Clips, clip_id
+from emodsc.api.extract import as_features, as_trim
+from emodsc.audio.trim import Trim
+from emodsc.augment.base import pinner
+from emodsc.augment.registry import TRANSFORMS
+from emodsc.augment.views import View, expand
+from emodsc.core.errors import EmodscError
+from emodsc.core.folders import UserFiles
+from emodsc.core.settings import explained
+from emodsc.corpora.clips import alike_names
+from emodsc.dataset.dataset import Dataset
+from emodsc.inference.rows import Rows
+from emodsc.store.recipe import Recipe
+from emodsc.training.settings import Experiment
+
+CORPUS = "own"
+
+
+@dataclass(frozen=True)
+class Setup:
+    experiment: Experiment
+    trim: Trim
+    views: list[View]
+    inputs: list[list[Recipe]]
+    """For each feature, a recipe for each stored view, the original first."""
+
+    @classmethod
+    def of(cls, model: Any, features: Any, augment: Any, train: Any, trim: Any) -> "Setup":
+        if hasattr(model, "get_params"):
+            kind = type(model)
+            model = {"model": f"{kind.__module__}:{kind.__name__}", **model.get_params(deep=False)}
+        with explained("Settings"):
+            experiment = Experiment(dataset=CORPUS, model=model, augment=augment, train=train)
+            chosen = as_features(features or experiment.inputs)
+            experiment.model.check_inputs(chosen)
+            views = list(expand(experiment.augment, lambda n: TRANSFORMS.create({"transform": n})))
+            experiment.check_views(views)
+        pin, trimming = pinner(UserFiles()), as_trim(trim)
+        stored = {view.stored: tuple(map(pin, view.steps)) for view in views}
+        inputs = [[Recipe(trimming, each, *view) for view in stored.items()] for each in chosen]
+        return cls(experiment, trimming, views, inputs)
+
+    def rows(self, dataset: Dataset, clips: Clips, splits: list[str], device: str) -> Rows:
+        def load(wanted: list[tuple[str, str]]) -> list[tuple[Any, float]]:
+            values = clips.values(inputs, [(int(id_), view) for id_, view in wanted], device)
+            return [(v, each[0].feature.padding) for v, each in zip(values, inputs, strict=True)]
+
+        # Only training rows are augmented.
+        count = None if "train" in splits else 1
+        inputs = [recipes[:count] for recipes in self.inputs]
+        return Rows(dataset, {v.name: v.describe() for v in self.views[:count]}, load, splits)
+
+
+def as_names(kind: str, given: Iterable[Any], count: int) -> list[Any]:
+    """Return labels or speakers as plain values, which must be given and clearly distinct."""
+    values = np.asarray(given if hasattr(given, "__array__") else list(given), object).ravel()
+    names = [each.item() if isinstance(each, np.generic) else each for each in values]
+    if len(names) != count:
+        raise EmodscError(f"There are {count:,} clips and {len(names):,} {kind}s.")
+    spellings: dict[str, dict[str, None]] = defaultdict(dict)
+    for place, name in enumerate(names):
+        if not isinstance(name, str | int | float) or name != name or not str(name).strip():
+            raise EmodscError(f"Row {place} has {name!r} for its {kind}. Fill it in, or remove it.")
+        spellings[str(name).strip().casefold()][repr(name)] = None
+    if alike := next((each for each in spellings.values() if len(each) > 1), None):
+        raise EmodscError(f"The {kind}s {' and '.join(alike)} may be one. Write them alike.")
+    return names
+
+
+def as_catalog(clips: Clips, labels: list[Any], speakers: list[Any] | None) -> pl.DataFrame:
+    """Return the columns of a catalog that splitting and training read."""
+    named = [f"{CORPUS}/{each}" for each in speakers] if speakers else None
+    if faults := [*alike_names((name, "the table") for name in dict.fromkeys(named or ()))]:
+        raise EmodscError("\n".join(faults))
+    texts: dict[str, list[Any]] = {
+        "clip_id": list(map(clip_id, range(len(labels)))),
+        "label": list(map(str, labels)),
+        "speaker": named or [None] * len(labels),
+        "path": [getattr(each, "location", "")[-5:] for each in clips.sources],
+        "excluded": [each.excluded for each in clips.measures],
+        "audio_hash": [each.audio_hash for each in clips.measures],
+    }
+    return pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(
+        **dict.fromkeys(("gender", "emotion", "given_split"), pl.lit(None, pl.String)),
+        corpus=pl.lit(CORPUS),
+        take="audio_hash",
+        sample_rate=pl.Series([each.sample_rate for each in clips.measures], dtype=pl.Int32),
+    )
