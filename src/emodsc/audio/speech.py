@@ -26,15 +26,17 @@ _MIN_PROBABILITY = 0.3
 # The detector misses screams and low whispers, but knows them once played at another pitch.
 _SPEEDS = (1, 0.75, 0.5, 1.25, 0.85)
 _MIN_CHANGE, _TWO_TONES_BINS = 0.015, 8
-_FIRST_S, _PIECE_S = 0.4, 30
+_FIRST_S, _PIECE_S = 0.3, 30
 
 
 def check_speech(trimmed: Samples, sample_rate: int) -> None:
     """Raise `UnusableAudio` unless a voice is heard somewhere in the trimmed clip."""
     check_length(trimmed, sample_rate, " once trimmed")
     size = _PIECE_S * sample_rate
-    # A trimmed clip nearly always shows its voice at once, and the rest need not be heard.
-    pieces = [trimmed[: round(_FIRST_S * sample_rate)]]
+    # A clip nearly always shows its voice where it is loudest, and the rest need not be heard.
+    third = round(_FIRST_S / 3 * sample_rate)
+    start = max(int(chunk_power(trimmed, third).argmax()) - 1, 0) * third
+    pieces = [trimmed[start : start + 3 * third]]
     pieces += np.array_split(trimmed, len(trimmed) // size + 1)
     heard = (_levelled(piece, speed * sample_rate) for speed in _SPEEDS for piece in pieces)
     if not any(_lasts(_changed(each), 4) and _lasts(_voiced(each), 3) for each in heard):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from emodsc.audio.clips import Audio
 from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
+from emodsc.features.base import Feature
 from emodsc.store.recipe import Recipe
 from emodsc.store.rows import HashedClip, Views, read_unchanged
 from emodsc.store.shard import Shard, read_rows, write_shard
@@ -45,7 +46,10 @@ def run_job(requests: list[ShardRequest], device: str) -> JobResult:
     writers = [_Writer(each) for each in sorted(requests, key=lambda each: each.recipe.view)]
     computed = sum(len(writer.missing) for writer in writers)
     clips = {key: clip for writer in writers for key, clip in writer.missing.items()}
-    for batch in _batches(read_unchanged(clips.values())):
+    # One clip at a time stays in the processor's cache, so only a feature that asks gets more.
+    methods = {type(each.recipe.feature).compute_batch for each in requests}
+    most_s = 0 if methods == {Feature.compute_batch} else BATCH_S
+    for batch in _batches(read_unchanged(clips.values()), most_s):
         views: dict[tuple[str, Trim], Views] = {}
         for writer in writers:
             trim = writer.request.recipe.trim
@@ -59,11 +63,11 @@ def run_job(requests: list[ShardRequest], device: str) -> JobResult:
 
 
 def _batches(
-    clips: Iterable[tuple[HashedClip, Audio]],
+    clips: Iterable[tuple[HashedClip, Audio]], most_s: float
 ) -> Iterator[dict[str, tuple[HashedClip, Audio]]]:
     batch: dict[str, tuple[HashedClip, Audio]] = {}
     for clip, audio in clips:
-        if batch and sum(each.duration for each, _ in batch.values()) + clip.duration > BATCH_S:
+        if batch and sum(each.duration for each, _ in batch.values()) + clip.duration > most_s:
             yield batch
             batch = {}
         batch[clip.audio_hash] = clip, audio
