@@ -15,6 +15,7 @@ from emodsc.core.settings import Name, Settings, Text
 from emodsc.corpora.download.source import Collection
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
+SCALES = ("arousal", "valence", "dominance")
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".flac"),
     *(".mp3", ".mp2", ".mpga", ".ogg", ".oga", ".opus", ".m4a", ".m4b", ".aac", ".amr", ".awb"),
@@ -74,6 +75,16 @@ def harmonise(source_label: str | None) -> str | None:
     return label if label in EMOTIONS else _MERGED.get(label)
 
 
+class Rating(NamedTuple):
+    """What one rater said of a clip: a class in the corpus's own words, scales, or both."""
+
+    rater: str | None = None
+    label: str | None = None
+    arousal: float | None = None
+    valence: float | None = None
+    dominance: float | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class ClipLabel:
     """What a corpus says of a clip. `name` is the same in every layout of the corpus."""
@@ -90,6 +101,7 @@ class ClipLabel:
     end: float | None = None
     channel: int | None = None
     """Counted from 0. Without one the channels are mixed."""
+    ratings: tuple[Rating, ...] = ()
 
     @property
     def emotion(self) -> str | None:

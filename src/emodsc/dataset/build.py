@@ -7,7 +7,7 @@ from emodsc.core.folders import UserFiles
 from emodsc.core.settings import explained
 from emodsc.dataset.audit import audit
 from emodsc.dataset.balance import listed_clips, undersample
-from emodsc.dataset.catalog import usable
+from emodsc.dataset.catalog import completed, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
@@ -28,7 +28,7 @@ def build_dataset(
         absent = sorted(set(settings.corpora) - set(catalog["corpus"].unique()))
         if len(absent) == len(settings.corpora):
             raise ValueError("none of its corpora is at hand. `emodsc corpora` says what to do.")
-        clips = usable(catalog).filter(pl.col("corpus").is_in(settings.corpora))
+        clips = completed(usable(catalog)).filter(pl.col("corpus").is_in(settings.corpora))
         label_map = map_labels(clips, settings, notes)
         if empty := [name for name in settings.corpora if name not in (*label_map, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")

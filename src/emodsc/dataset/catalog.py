@@ -5,10 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from emodsc.core.parquet import read_frame, write_frame
+from emodsc.corpora.base import SCALES
 
-VERSION = 1
+VERSION = 2
 STRETCH = {"start": pl.Float64(), "end": pl.Float64(), "channel": pl.Int32()}
 """The columns that place a clip in its recording. They are null for a whole file."""
+RATINGS = pl.List(
+    pl.Struct({"rater": pl.String, "label": pl.String, **dict.fromkeys(SCALES, pl.Float64)})
+)
 
 
 def write_catalog(path: Path, catalog: pl.DataFrame) -> None:
@@ -16,9 +20,16 @@ def write_catalog(path: Path, catalog: pl.DataFrame) -> None:
 
 
 def read_catalog(path: Path) -> pl.DataFrame:
-    catalog = read_frame(path, VERSION)[0]
-    lacking = {name: pl.lit(None, kind) for name, kind in STRETCH.items() if name not in catalog}
-    return catalog.with_columns(**lacking)
+    return completed(read_frame(path, 1, VERSION)[0])
+
+
+def completed(clips: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns that whole files without raters lack, and each scale's mean over raters."""
+    optional = STRETCH | {"ratings": RATINGS}
+    lacking = {name: pl.lit(None, kind) for name, kind in optional.items() if name not in clips}
+    ratings = pl.col("ratings").list
+    means = {name: ratings.eval(pl.element().struct[name]).list.mean() for name in SCALES}
+    return clips.with_columns(**lacking).with_columns(**means)
 
 
 def usable(catalog: pl.DataFrame) -> pl.DataFrame:

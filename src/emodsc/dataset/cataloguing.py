@@ -14,7 +14,7 @@ from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner, in_batches
 from emodsc.corpora.base import UNRECOGNISED, AudioFile, ClipLabel, Corpus
 from emodsc.corpora.clips import list_clips, require_same_spellings, stop_at
-from emodsc.dataset.catalog import STRETCH, exclusion_kind, usable
+from emodsc.dataset.catalog import RATINGS, STRETCH, completed, exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.measures import Measures, measure
 from emodsc.dataset.near_duplicates import candidate_pairs, compare_clips, group_takes
@@ -28,6 +28,7 @@ _SCHEMA = pl.Schema(
     {
         **dict.fromkeys(("corpus", "path", "relative", "suffix", *_LABEL_FIELDS), pl.String()),
         **STRETCH,
+        "ratings": RATINGS,
         "excluded": pl.String(),
         "duration": pl.Float64(),
         "sample_rate": pl.Int32(),
@@ -91,6 +92,7 @@ def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) 
             (corpus.name, file.path, file.relative, clip.suffix)
             + tuple(getattr(label, field) for field in _LABEL_FIELDS)
             + (clip.start, clip.end, clip.channel)
+            + ([each._asdict() for each in label.ratings] or None,)
             + (Measures(label.excluded) if label.excluded else measured[clip])[:-1]
             for file, label, clip in listing
         ],
@@ -98,7 +100,7 @@ def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) 
         orient="row",
     )
     _require_most_readable(corpus, rows.filter([not label.excluded for _, label, _ in listing]))
-    return _with_clip_ids(rows)
+    return completed(_with_clip_ids(rows))
 
 
 def _require_most_readable(corpus: Corpus, opened: pl.DataFrame) -> None:
