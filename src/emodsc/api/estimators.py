@@ -157,7 +157,7 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         saved, old = self.model_.saved, list(Path(folder).glob("*"))
         is_model = Path(folder, "model.json") in old
-        own = ("model.json", "README.md", "*fold*-seed*.safetensors") if is_model else ()
+        own = ("model.json", "README.md", "*-seed*.safetensors") if is_model else ()
         if Path(folder).is_file() or not all(any(map(file.match, own)) for file in old):
             raise EmodscError(f"{folder} holds other files. Choose a new folder.")
         with replacing(Path(folder).resolve()) as temporary:

@@ -64,8 +64,9 @@ class TrainedModel:
         with explained(folder / "model.json"):
             self.trim = Trim.model_validate(saved.inputs[0]["trim"])
             self.features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-            self._frames = min(run.frames or math.inf for run in saved.runs)
-            self.networks = [r.network(len(self.classes), folder / r.weights) for r in saved.runs]
+            runs = saved.predicting
+            self._frames = min(run.frames or math.inf for run in runs)
+            self.networks = [r.network(len(self.classes), folder / r.weights) for r in runs]
         if saved.check:
             found = self_check(saved, self.networks[0])
             if part := difference(saved.check, found):
@@ -149,7 +150,7 @@ class TrainedModel:
             self.saved.task.decode(
                 predict_values(network, run, self.features, rows, self._device), run.temperature
             )
-            for network, run in zip(self.networks, self.saved.runs, strict=True)
+            for network, run in zip(self.networks, self.saved.predicting, strict=True)
         ]
         by_clip = torch.stack(answers).mean(0).split(list(map(len, clips)))
         return torch.stack([each.mean(0) for each in by_clip]).numpy()

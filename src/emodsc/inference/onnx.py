@@ -47,7 +47,7 @@ def export_onnx(folder: Path, out: Path) -> int:
         )
     with replacing(out) as temporary:
         temporary.mkdir()
-        for network, run in zip(model.networks, saved.runs, strict=True):
+        for network, run in zip(model.networks, saved.predicting, strict=True):
             path = (temporary / Path(run.weights).name).with_suffix(".onnx")
             export_network(
                 Calibrated(network, saved.task, run.temperature).eval(), run.shapes, path
@@ -55,7 +55,7 @@ def export_onnx(folder: Path, out: Path) -> int:
         shutil.copyfile(folder / "model.json", temporary / "model.json")
         card = (folder / "README.md").read_text(encoding="utf-8")
         (temporary / "README.md").write_text(card.replace(USAGE, _USAGE), encoding="utf-8")
-    return len(saved.runs)
+    return len(saved.predicting)
 
 
 def export_network(network: nn.Module, shapes: list[list[int]], path: Path) -> None:

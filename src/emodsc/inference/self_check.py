@@ -20,16 +20,17 @@ _RATE, _PARTS = 16_000, 256
 
 def write_checked(folder: Path, saved: SavedModel) -> None:
     """Write model.json beside the weights in `folder`."""
-    network = saved.runs[0].network(len(saved.classes), folder / saved.runs[0].weights)
+    first = saved.predicting[0]
+    network = first.network(len(saved.classes), folder / first.weights)
     replace(saved, check=self_check(saved, network)).write(folder)
 
 
 def self_check(saved: SavedModel, network: nn.Module) -> dict[str, Any]:
-    """`network` is that of the first run."""
+    """`network` is the first that predicts."""
     features = [FEATURES.create(each["feature"]) for each in saved.inputs]
     views = Views(_clip(), _RATE, Trim.model_validate(saved.inputs[0]["trim"]))
     rows = [views.row(feature)[0] for feature in features]
-    logits = predict_values(network, saved.runs[0], features, [rows], torch.device("cpu"))
+    logits = predict_values(network, saved.predicting[0], features, [rows], torch.device("cpu"))
     return {
         "features": [{"shape": list(row.shape), "values": _summary(row)} for row in rows],
         "log_probabilities": logits.log_softmax(dim=1)[0].tolist(),

@@ -8,23 +8,25 @@ from emodsc.core.text_tables import markdown_table, markdown_text
 from emodsc.models.saved import SavedModel
 
 USAGE = "Use it with `emodsc predict THIS_FOLDER AUDIO`, or `emodsc.load_model`."
+_FINAL = "These are the scores of the folds' networks. The one that predicts learnt from all clips."
 
 
 def write_model_card(
     folder: Path, name: str, saved: SavedModel, scores: list[dict[str, Any]]
 ) -> None:
-    first = saved.runs[0]
+    first = saved.predicting[0]
     credits = [(each, *saved.credits.get(each, ("not stated", ""))) for each in saved.corpora]
     header = [key.capitalize().replace("Uar", "UAR") for key in (scores or [{}])[0]]
     lines = [
         f"# {markdown_text(name)}",
         f"A speech emotion model made with emodsc: {markdown_text(first.model['model'])}, with "
-        f"{first.parameters:,} parameters. Networks averaged: {len(saved.runs)}.",
+        f"{first.parameters:,} parameters. Networks averaged: {len(saved.predicting)}.",
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
         f"Classes: {', '.join(map(markdown_text, saved.task.names))}.",
         USAGE,
         "## Scores",
         f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
+        *[_FINAL] * bool(saved.final),
         markdown_table(header, [list(each.values()) for each in scores]) if scores else "None.",
         "## Corpora",
         "Their licences may limit the use of this model.",

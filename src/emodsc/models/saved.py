@@ -89,11 +89,18 @@ class SavedModel:
     written_by: str | None = None
     """The version of emodsc."""
     check: dict[str, Any] | None = None
-    """The `self_check` of its first network."""
+    """The `self_check` of the first network that predicts."""
+    final: Run | None = None
+    """Fitted on all clips, after `runs` were scored."""
+
+    @property
+    def predicting(self) -> list[Run]:
+        return [self.final] if self.final else self.runs
 
     def write(self, folder: Path) -> None:
-        runs = [run.describe() for run in self.runs]
-        write_json(folder / "model.json", {"version": VERSION, **vars(self), "runs": runs})
+        runs = {"runs": [run.describe() for run in self.runs]}
+        final = {"final": self.final and self.final.describe()}
+        write_json(folder / "model.json", {"version": VERSION, **vars(self), **runs, **final})
 
     @classmethod
     def read(cls, folder: Path) -> "SavedModel":
@@ -106,6 +113,7 @@ class SavedModel:
             facts["sample_rate"] = _narrow_rate(
                 _read(folder / facts["runs"][0]["weights"]), rates[0]
             )
+        facts["final"] = facts.get("final") and Run(**facts["final"])
         return cls(**facts | {"runs": [Run(**run) for run in facts["runs"]]})
 
     @property

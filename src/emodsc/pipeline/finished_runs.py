@@ -49,7 +49,8 @@ def reuse_run(key: str, model: Path) -> Run | None:
 def adopt_runs(workspace: Workspace, experiment: str) -> None:
     """Put a pulled model's runs and searches in the store."""
     with suppress(*_UNUSABLE):
-        for run in read_json((model := workspace.model(experiment)) / "model.json")["runs"]:
+        saved = read_json((model := workspace.model(experiment)) / "model.json")
+        for run in filter(None, [*saved["runs"], saved.get("final")]):
             if not (run_folder(run["key"]) / _RECORD).exists():
                 _store(Run(**run), model)
     with suppress(*_UNUSABLE):

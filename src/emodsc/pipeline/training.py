@@ -23,11 +23,13 @@ from emodsc.inference.device import choose_device, choose_precision
 from emodsc.inference.rows import Rows
 from emodsc.inference.self_check import write_checked
 from emodsc.models.card import write_model_card
+from emodsc.models.saved import Run
 from emodsc.pipeline.evaluation import held_out_predictions
 from emodsc.pipeline.finished_runs import keep_run, reuse_run, search_record
 from emodsc.pipeline.workspace import TUNED_VERSION, Workspace
 from emodsc.store.index import Index
 from emodsc.tasks.base import REPORTING
+from emodsc.training.final import all_in_training, calibrated, final_settings
 from emodsc.training.fit import as_model, fit, fit_run
 from emodsc.training.loop import Checkpoint, Diverged, merit
 from emodsc.training.settings import Experiment
@@ -59,7 +61,7 @@ class _Runs:
         """Hashes what all runs depend on. The list of seeds is no part of it."""
         self._checkpoints = store_folder() / "checkpoints" / self.key
 
-    def run_key(self, experiment: Experiment, fold: int, seed: int) -> str:
+    def run_key(self, experiment: Experiment, fold: int | str, seed: int) -> str:
         """Hash all that one run depends on. `experiment` may have values from tuning."""
         return digest(self.key, self._settings(experiment), fold, seed)
 
@@ -69,7 +71,7 @@ class _Runs:
         settings["train"] |= {"seeds": None, "device": self._device.type, "precision": precision}
         return settings
 
-    def checkpoint(self, experiment: Experiment, fold: int, seed: int) -> Checkpoint:
+    def checkpoint(self, experiment: Experiment, fold: int | str, seed: int) -> Checkpoint:
         return Checkpoint(self._checkpoints / f"{self.run_key(experiment, fold, seed)}.pt")
 
     def clear_checkpoints(self) -> None:
@@ -137,10 +139,30 @@ def train_experiment(
             run = keep_run(key, run, folder)
         finished.append(replace(run, **chosen.describe()))
     inputs = [{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs]
-    saved = as_model(runs.dataset, finished, inputs, read_catalog(workspace.catalog))
-    saved = replace(saved, credits={each.name: (each.licence, each.citation) for each in corpora})
+    heard, final = runs.dataset, None
+    if experiment.final:
+        heard, chosen = all_in_training(runs.rows), final_settings([*by_fold.values()], finished)
+        final = calibrated(_fit_final(workspace, name, chosen, runs, heard), chosen, finished)
+    credits = {each.name: (each.licence, each.citation) for each in corpora}
+    saved = as_model(heard, finished, inputs, read_catalog(workspace.catalog))
+    saved = replace(saved, credits=credits, final=final)
     write_checked(folder, saved)
-    # Test rows are first read here, with all weights saved.
+    # Test rows are read only now that the folds' weights are saved.
     predictions = headline_rows(runs.dataset, held_out_predictions(workspace, name, experiment))
     write_model_card(folder, name, saved, group_scores(saved.task, predictions, "split"))
     runs.clear_checkpoints()
+
+
+def _fit_final(
+    workspace: Workspace, name: str, chosen: Experiment, runs: _Runs, whole: Dataset
+) -> Run:
+    folder, seed = workspace.model(name), chosen.train.seeds[0]
+    fold = code_digest(all_in_training, without=REPORTING)
+    if not (run := reuse_run(key := runs.run_key(chosen, fold, seed), folder)):
+        # Or the folds' rows would be in memory beside them.
+        del runs.rows
+        rows = Rows.of(whole, runs.index, workspace.root, ["train"])
+        progress, state = Progress(name, chosen.train.epochs), runs.checkpoint(chosen, fold, seed)
+        run = fit_run(chosen, rows, 0, seed, folder, progress, state, "final")
+        run = keep_run(key, run, folder)
+    return replace(run, **chosen.describe())

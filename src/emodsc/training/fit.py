@@ -113,12 +113,15 @@ def fit_run(
     folder: Path,
     progress: Progress,
     checkpoint: Checkpoint | None = None,
+    name: str | None = None,
 ) -> Run:
     """Fit, write the weights to `folder`, and return the run's entry in model.json."""
     size, device = rows.table(fold, "train").height, choose_device(experiment.train.device)
-    log.info("%s: fold %d, seed %d, %s rows on %s", progress.what, fold, seed, f"{size:,}", device)
+    name = name or f"fold {fold}"
+    log.info("%s: %s, seed %d, %s rows on %s", progress.what, name, seed, f"{size:,}", device)
     fitted = fit(experiment, rows, fold, seed, progress, checkpoint)
-    kept, file = fitted.best(experiment.train.monitor), f"fold{fold}-seed{seed}.safetensors"
+    kept = fitted.best(experiment.train.monitor)
+    file = f"{name.replace(' ', '')}-seed{seed}.safetensors"
     inner = {name: each for name, each in fitted.chosen.items() if name.startswith("inner_")}
     log.info("%s: kept %s", progress.what, _describe(kept | inner))
     run = Run(
@@ -136,8 +139,8 @@ def fit_run(
         history=fitted.history,
         **experiment.describe(),
     )
-    for name, weights in zip(run.files, (fitted.weights, fitted.validation_weights), strict=False):
-        write_weights(folder / name, weights)
+    for each, weights in zip(run.files, (fitted.weights, fitted.validation_weights), strict=False):
+        write_weights(folder / each, weights)
     return run
 
 

@@ -117,6 +117,8 @@ class Experiment(Settings):
     """How many copies each augmentation, or chain such as `rir+awgn`, adds."""
     train: Training = Field(default=None, validate_default=True)
     tune: Tuning | None = None
+    final: bool = False
+    """After scoring, fit once on all clips. That network predicts."""
 
     @field_validator("train", mode="before")
     @classmethod
@@ -157,7 +159,7 @@ class Experiment(Settings):
     def settings(self) -> dict[str, Any]:
         """Return all but the features and views, which the experiment's index stands for."""
         tune = self.tune and self.tune.model_dump(mode="json")
-        return {"dataset": self.dataset, **self.describe(), "tune": tune}
+        return {"dataset": self.dataset, **self.describe(), "tune": tune, "final": self.final}
 
     def with_values(self, values: Mapping[str, Any]) -> "Experiment":
         """Apply values for keys of `tune.space`."""
