@@ -5,6 +5,7 @@ import polars as pl
 
 from emodsc.core.folders import UserFiles
 from emodsc.core.settings import explained
+from emodsc.corpora.base import SCALES
 from emodsc.dataset.audit import audit
 from emodsc.dataset.balance import listed_clips, undersample
 from emodsc.dataset.catalog import completed, usable
@@ -14,6 +15,7 @@ from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
 from emodsc.dataset.labels import labelled, map_labels
 from emodsc.dataset.settings import Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
+from emodsc.dataset.targets import rated, require_trainable, with_targets
 
 
 def build_dataset(
@@ -29,26 +31,43 @@ def build_dataset(
         if len(absent) == len(settings.corpora):
             raise ValueError("none of its corpora is at hand. `emodsc corpora` says what to do.")
         clips = completed(usable(catalog)).filter(pl.col("corpus").is_in(settings.corpora))
-        label_map = map_labels(clips, settings, notes)
-        if empty := [name for name in settings.corpora if name not in (*label_map, *absent)]:
+        targets: list[str] = list(settings.targets)
+        label_map = {} if targets else map_labels(clips, settings, notes)
+        clips = with_targets(clips, targets, notes) if targets else labelled(clips, label_map)
+        corpora = clips["corpus"].unique().sort().to_list()
+        if empty := [name for name in settings.corpora if name not in (*corpora, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
-        clips = _without_duplicates(labelled(clips, label_map), notes)
+        clips = _without_duplicates(clips.drop({*SCALES} - {*targets}), notes)
         folds = _split_and_balance(clips, settings, user, notes)
-        if (classes := folds.clips["label"].n_unique()) < 2:
-            raise ValueError(f"only {classes} class is left, and a model needs two.")
-        folds = _with_trainable_classes(folds, settings.split, notes)
+        if targets:
+            require_trainable(folds, targets)
+        else:
+            folds = _with_trainable_classes(folds, settings.split, notes)
+        if settings.split.validation:
+            notes += [
+                f"Fold {fold} has no validation clips, so its last epoch counts."
+                for fold, marks in enumerate(folds.marks)
+                if MARKS["validation"] not in marks
+            ]
     audit(name, folds, settings.split.by)
     return Dataset(
         folds=folds,
-        classes=folds.clips["label"].unique().sort().to_list(),
-        corpora=sorted(label_map),
+        classes=folds.clips["label"].drop_nulls().unique().sort().to_list(),
+        corpora=corpora,
         absent=absent,
         label_map=label_map,
         split_by=settings.split.by,
         protocol=settings.split.protocol,
-        class_weights=settings.balance.by == "weights",
+        class_weights=settings.balance.by == "weights" and not targets,
         notes=notes,
+        targets=targets,
     )
+
+
+def pool(dataset: Dataset, catalog: pl.DataFrame) -> pl.DataFrame:
+    """Return the clips that the data set drew on, before it was split and balanced."""
+    own = catalog.filter(pl.col("corpus").is_in(dataset.corpora))
+    return rated(own, dataset.targets) if dataset.targets else labelled(own, dataset.label_map)
 
 
 def _without_duplicates(clips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
@@ -83,7 +102,7 @@ def _split_and_balance(
 
 
 def _kept(clips: pl.DataFrame, among: Mask, balance: Balance, listed: pl.Series | None) -> Mask:
-    if balance.by == "undersample":
+    if balance.by == "undersample" and clips["label"].count():
         return undersample(clips, among, balance.seed)
     return among if listed is None else among & clips["clip_id"].is_in(listed.implode()).to_numpy()
 
@@ -91,6 +110,8 @@ def _kept(clips: pl.DataFrame, among: Mask, balance: Balance, listed: pl.Series 
 def _with_trainable_classes(folds: Folds, split: Split, notes: list[str]) -> Folds:
     """No model can name a class that it never trained on."""
     names, labels = folds.clips["label"].unique().sort(), numbered(folds.clips, "label")
+    if len(names) < 2:
+        raise ValueError(f"only {len(names)} class is left, and a model needs two.")
     kept = folds.marks.copy()
     for fold, marks in enumerate(kept):
         trained = np.bincount(labels[marks == MARKS["train"]], minlength=len(names)) > 0
@@ -110,6 +131,4 @@ def _with_trainable_classes(folds: Folds, split: Split, notes: list[str]) -> Fol
                 f"fold {fold} needs test clips, and training clips of two classes. "
                 "Add clips, or change `split`."
             )
-        if split.validation and MARKS["validation"] not in marks:
-            notes.append(f"Fold {fold} has no validation clips, so its last epoch counts.")
     return Folds.of(folds.clips, kept)

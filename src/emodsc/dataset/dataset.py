@@ -1,6 +1,6 @@
 """A data set and its file."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from emodsc.core.parquet import scanning, write_blocks
 from emodsc.dataset.folds import SPLITS, Folds
 
-VERSION = 1
+VERSION = 2
 LabelMap = dict[str, dict[str, str]]
 """For each corpus, the class of each own label that the scheme keeps."""
 
@@ -25,6 +25,8 @@ class Dataset:
     protocol: str
     class_weights: bool
     notes: list[str]
+    targets: list[str] = field(default_factory=list)
+    """Scales, each a column of the rows. With them there are no classes, and no labels."""
 
     def write(self, path: Path) -> None:
         facts = {each.name: getattr(self, each.name) for each in fields(self)}
@@ -32,7 +34,7 @@ class Dataset:
 
     @classmethod
     def read(cls, path: Path) -> "Dataset":
-        with scanning(path, VERSION) as (rows, facts):
+        with scanning(path, 1, VERSION) as (rows, facts):
             return cls(Folds.from_rows(rows), **facts)
 
     @property
@@ -52,7 +54,5 @@ class Dataset:
         first, folds = self.folds.rows(0), len(self.folds)
         counts = [f"{first.filter(split=s).height:,} {s}" for s in SPLITS]
         where = f" in the first of {folds} folds" if folds > 1 else ""
-        return (
-            f"{self.corpora_in} corpora; {len(self.classes)} classes; "
-            f"{', '.join(counts)}{where}; {self.protocol}"
-        )
+        wanted = ", ".join(self.targets) or f"{len(self.classes)} classes"
+        return f"{self.corpora_in} corpora; {wanted}; {', '.join(counts)}{where}; {self.protocol}"

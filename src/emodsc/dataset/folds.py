@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from emodsc.core.hashing import rank
+from emodsc.corpora.base import SCALES
 
 SPLITS = ("train", "validation", "test")
 MARKS = {"train": 1, "validation": 2, "test": 4}
@@ -16,7 +17,10 @@ MARKS = {"train": 1, "validation": 2, "test": 4}
 Marks = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
-_COLUMNS = ("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take")
+_COLUMNS = (
+    *("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take"),
+    *SCALES,
+)
 _ROWS_A_BLOCK = 100_000
 
 

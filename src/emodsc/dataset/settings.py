@@ -98,6 +98,8 @@ class Split(Settings):
 class DatasetSettings(Settings):
     corpora: Several[Name] = Field(min_length=1)
     labels: Literal["emodsc", "own"] | tuple[str, ...] | dict[str, str | None] = "emodsc"
+    targets: Several[Literal["arousal", "valence", "dominance"]] = ()
+    """Scales to predict in place of classes."""
     balance: Balance = Balance()
     split: Split = Split()
 
@@ -121,6 +123,8 @@ class DatasetSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "DatasetSettings":
+        if self.targets and not isinstance(self.labels, str):
+            raise ValueError("`targets` takes the place of classes. Remove it, or `labels`.")
         for name in (*self.split.train_only, *self.split.test_only, *self.split.given):
             if name not in self.corpora:
                 raise ValueError(f"`split` names `{name}`, which is not in `corpora`.")

@@ -7,6 +7,7 @@ from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json
 from emodsc.core.workers import Runner
 from emodsc.corpora.find import find_audio
+from emodsc.dataset.build import pool
 from emodsc.dataset.catalog import STRETCH, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.params import Params
@@ -32,15 +33,15 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
     for experiment in plan["experiments"].values():
         wanted = {key: recipes[key] for each in experiment["inputs"] for key in each["recipes"]}
         needs.setdefault(experiment["dataset"], {}).update(wanted)
-    schemes = {name: Dataset.read(workspace.dataset(name)).label_map for name in needs}
+    catalog = usable(read_catalog(workspace.catalog))
+    pools = {n: set(pool(Dataset.read(workspace.dataset(n)), catalog)["clip_id"]) for n in needs}
     stems: dict[str, list[str]] = {name: [] for name in needs}
     with building(workspace) as build:
-        for rows in _in_shard_order(usable(read_catalog(workspace.catalog))).partition_by("corpus"):
-            corpus, labels = rows["corpus"][0], dict(rows["clip_id", "source_label"].rows())
+        for rows in _in_shard_order(catalog).partition_by("corpus"):
+            corpus = rows["corpus"][0]
             for job, chunk in chunked(locate_clips(workspace, params, rows)):
-                for name, scheme in schemes.items():
-                    kept = scheme.get(corpus, ())
-                    if clips := tuple(clip for clip in chunk if labels[clip.clip_id] in kept):
+                for name, kept in pools.items():
+                    if clips := tuple(clip for clip in chunk if clip.clip_id in kept):
                         stems[name].append(build.request(needs[name].values(), corpus, job, clips))
         computed = build.run(run)
         workspace.features.mkdir(exist_ok=True)
