@@ -25,6 +25,7 @@ from tiny_encoders import save_encoder
 import emodsc
 from emodsc import EmodscError, EmotionClassifier, FeatureExtractor
 from emodsc.api import clips as api_clips
+from emodsc.core.workers import run_in_kept_pool
 from emodsc.corpora.voices import generate
 from emodsc.features.embedding import Embedding
 from emodsc.inference.onnx import export_onnx
@@ -211,3 +212,14 @@ def test_the_package_lists_its_names_and_version():
     assert emodsc.__version__ == project["version"]
     assert {"EmotionClassifier", "load_model", "__version__"} <= set(dir(emodsc))
     assert all(getattr(emodsc, name) for name in dir(emodsc))
+
+
+def test_a_worker_that_has_loaded_an_encoder_is_kept(monkeypatch):
+    monkeypatch.setenv("EMODSC_WORKERS", "1")
+    # loky looks at a worker's memory at most once a second.
+    grow = (
+        "setattr(__import__('sys'), 'weights', b'1' * 400_000_000), __import__('time').sleep(1.1)"
+    )
+    who = "__import__('os').getpid()"
+    first, _, last = run_in_kept_pool(eval, [who, grow, who], ["", "", ""])
+    assert first == last

@@ -147,4 +147,11 @@ def _kept_pool(workers: int, inherited: object) -> Any:
     from joblib.externals import loky
 
     limits = dict.fromkeys(_THREAD_LIMITS, "1") | _MALLOC
-    return loky.ProcessPoolExecutor(workers, timeout=_IDLE_S, env=limits)
+    return loky.ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=_may_grow, env=limits)
+
+
+def _may_grow() -> None:
+    """loky would take an encoder's weights for a leak, and restart the worker with a warning."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
