@@ -325,7 +325,8 @@ def test_a_mirror_replaces_every_route_of_the_owners(site, name):
     corpus = params_for(corpora_options={name: {"mirror": f"{site.url}/mirror"}}).collection(name)
     assert {urlsplit(route.url).hostname for route in corpus.source.routes} == {"127.0.0.1"}
     assert "Route 2" not in fails(corpus, "answers 404")
-    assert asked(site) == ["/mirror/1001_DFA_ANG_XX.wav" if name == "crema_d" else "/mirror"]
+    inside = {"crema_d": "/1001_DFA_ANG_XX.wav", "shemo": "/female.zip"}
+    assert asked(site) == ["/mirror" + inside.get(name, "")]
 
 
 def test_crema_ds_names_and_checksums_are_the_owners(real_data):

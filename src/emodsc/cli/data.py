@@ -28,7 +28,7 @@ def corpora(
     for column in table.columns:
         column.overflow = "fold"
     steps, faulty = [], False
-    for corpus in map(params.collection, [*params.downloads(), *params.recipes()]):
+    for corpus in map(params.collection, params.downloads() | params.recipes()):
         seen = overview(workspace, corpus, verify=verify)
         files = f"{seen.files:,}" + (f"/{corpus.files:,}" if corpus.files else "")
         table.add_row(corpus.name, seen.state, files, corpus.licence, corpus.citation)

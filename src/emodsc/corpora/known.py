@@ -5,15 +5,20 @@ from os import PathLike
 from emodsc.core.errors import EmodscError, suggest
 from emodsc.corpora.asvp_esd import ASVP_ESD
 from emodsc.corpora.base import ClipLabel
+from emodsc.corpora.cafe import CAFE
 from emodsc.corpora.crema_d import CREMA_D
 from emodsc.corpora.download.source import ECHOTHIEF, Collection
 from emodsc.corpora.emodb import EMODB
+from emodsc.corpora.emotale import EMOTALE
 from emodsc.corpora.emovo import EMOVO
 from emodsc.corpora.esd import ESD
 from emodsc.corpora.jl import JL
 from emodsc.corpora.mesd import MESD
+from emodsc.corpora.nemo import NEMO
 from emodsc.corpora.ravdess import RAVDESS, RAVDESS_SONG
 from emodsc.corpora.savee import SAVEE
+from emodsc.corpora.shemo import SHEMO
+from emodsc.corpora.subesco import SUBESCO
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.corpora.tess import TESS
 
@@ -31,6 +36,11 @@ CORPORA = {
         EMODB,
         EMOVO,
         MESD,
+        NEMO,
+        EMOTALE,
+        SUBESCO,
+        CAFE,
+        SHEMO,
         SYNTHETIC,
     )
 }

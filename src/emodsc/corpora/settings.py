@@ -53,7 +53,11 @@ class CorpusSettings(Settings):
         for name, settings in given.items():
             with explained("params.yaml", "corpora", str(name)):
                 keys = set(settings) if isinstance(settings, dict) else set()
-                if name in CORPORA or name in DOWNLOADS:
+                # The user's own corpus keeps its name when a built-in one gets the same.
+                is_own = keys & {RECIPES.key, *OwnRecipe.model_fields} - {
+                    *CorpusRecipe.model_fields
+                }
+                if (name in CORPORA or name in DOWNLOADS) and not is_own:
                     entries[name] = CorpusOptions.model_validate(settings)
                 elif RECIPES.key in keys:
                     entries[name] = RECIPES.create(settings)

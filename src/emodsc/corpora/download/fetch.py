@@ -1,8 +1,10 @@
 """Downloading one collection. It appears in the store only once it is whole and checked."""
 
+import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import httpx
 from filelock import FileLock
@@ -86,7 +88,7 @@ def download_collection(collection: Collection, run_parts: Callable[[list[Part]]
 
 def _keep(collection: Collection, transfer: Transfer) -> None:
     hashes = hash_files(transfer.files) if transfer.files.exists() else {}
-    if fault := _content_fault(collection, hashes):
+    if fault := _content_fault(collection, hashes, transfer.files):
         transfer.discard()
         raise http.DownloadFailed(fault)
     write_record(collection.name, hashes)
@@ -97,12 +99,17 @@ def _keep(collection: Collection, transfer: Transfer) -> None:
     )
 
 
-def _content_fault(collection: Collection, hashes: Hashes) -> str | None:
-    assert collection.source is not None
+def _content_fault(collection: Collection, hashes: Hashes, folder: Path) -> str | None:
+    source = collection.source
+    assert source is not None
     if (count := collection.count(hashes)) < collection.files:
         return f"it holds {count:,} of the {collection.files:,} files."
-    if collection.source.md5 or collection.source.batches:
+    if source.md5 or source.batches or source.archives:
         return None
+    if source.contents:
+        covered = [*hashes.values(), *hash_files(folder, source.label_files).values()]
+        found = hashlib.sha256("".join(sorted(covered)).encode()).hexdigest()
+        return None if found == source.contents else "its files have the wrong checksum."
     # Routes differ in their folders and in the extras that they hold.
     first = {sha for path, sha in read_record(collection.name).items() if collection.count([path])}
     if lost := first - set(hashes.values()):

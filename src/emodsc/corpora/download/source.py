@@ -27,7 +27,7 @@ class Route(NamedTuple):
     """One place that serves a corpus."""
 
     url: str
-    """An archive; with the source's `batches`, a folder; with `dataverse_doi`, the server."""
+    """An archive; a folder of the source's `batches` or `archives`; or a Dataverse server."""
     login: Login | None = None
     sha256: str | None = None
     """Of an archive that is packed differently from the other routes'."""
@@ -45,6 +45,12 @@ class Source:
     batches: Callable[[], list[Batch]] | None = None
     terms: str | None = None
     """What the owners ask of a user first."""
+    archives: tuple[tuple[str, str], ...] = ()
+    """The name and SHA-256 of each, if there are several."""
+    contents: str | None = None
+    """For an archive that is packed on request: the SHA-256 of its files' SHA-256s, sorted."""
+    label_files: tuple[str, ...] = ()
+    """The names of those files that `contents` covers besides the audio."""
 
     @property
     def login(self) -> Login | None:
@@ -84,6 +90,10 @@ def drive(file_id: str, megabytes: int, terms: str) -> Source:
     # Without `confirm`, a large file is behind a page that warns of viruses.
     url = f"https://drive.usercontent.google.com/download?id={file_id}&export=download&confirm=t"
     return Source((Route(url),), megabytes, terms=terms)
+
+
+def github_archive(repository: str, commit: str) -> Route:
+    return Route(f"https://codeload.github.com/{repository}/zip/{commit}")
 
 
 def github_lfs(repository: str, commit: str, path: str) -> str:

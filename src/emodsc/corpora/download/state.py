@@ -8,7 +8,7 @@ from typing import NamedTuple
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import file_digest, read_json, write_json
 from emodsc.core.folders import UserFiles, download_folder
-from emodsc.corpora.base import Corpus
+from emodsc.corpora.base import AUDIO_SUFFIXES, Corpus
 from emodsc.corpora.clips import list_clips
 from emodsc.corpora.download.source import Collection
 from emodsc.corpora.find import find_audio, find_copy, walk
@@ -62,8 +62,8 @@ def record_path(name: str) -> Path:
     return download_folder(name).with_suffix(".json")
 
 
-def hash_files(folder: Path) -> Hashes:
-    return {file.relative: file_digest(Path(file.location)) for file in walk(folder, "")}
+def hash_files(folder: Path, suffixes: tuple[str, ...] = AUDIO_SUFFIXES) -> Hashes:
+    return {file.relative: file_digest(Path(file.location)) for file in walk(folder, "", suffixes)}
 
 
 def read_record(name: str) -> Hashes:

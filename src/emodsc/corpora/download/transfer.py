@@ -49,7 +49,6 @@ class Transfer:
             work,
         )
         self._progress = Progress(collection.name, collection.source.megabytes * 10**6)
-        self._archive = work / f"{digest(route.url)}.archive"
         # Single files serve the next route and the next run too, so no archive may replace them.
         self.files = work / (
             "files" if collection.source.batches or route.dataverse_doi else "unpacked"
@@ -63,22 +62,36 @@ class Transfer:
             listed = self._list_dataverse(self._route.dataverse_doi)
             starts = range(0, len(listed), _FILES_A_PART)
             return [partial(self._fetch_listed, listed[at : at + _FILES_A_PART]) for at in starts]
-        return [self._fetch_archive]
+        return [self._fetch_archives]
 
-    def _fetch_archive(self) -> None:
-        archive, own = self._archive, self._route.sha256
-        checksum = ("sha256", own) if own else ("md5", self._source.md5)
-        fault = partial(_wrong_digest, "the archive", archive, *checksum)
-        self._fetch_checked({archive: self._route.url}, fault)
+    def _archives(self) -> dict[str, tuple[str, str | None]]:
+        """Map each archive's address to the kind of its checksum, and the value."""
+        route, source = self._route, self._source
+        # With an MD5, a mirror has packed them anew as one.
+        if source.archives and not source.md5:
+            return {self._inside(name): ("sha256", sha256) for name, sha256 in source.archives}
+        return {route.url: ("sha256", route.sha256) if route.sha256 else ("md5", source.md5)}
+
+    def _inside(self, name: str) -> str:
+        return f"{self._route.url.rstrip('/')}/{name}"
+
+    def _archive(self, url: str) -> Path:
+        return self._work / f"{digest(url)}.archive"
+
+    def _fetch_archives(self) -> None:
+        for url, checksum in self._archives().items():
+            fault = partial(_wrong_digest, "the archive", self._archive(url), *checksum)
+            self._fetch_checked({self._archive(url): url}, fault)
         shutil.rmtree(self.files, ignore_errors=True)
         try:
-            unpack(archive, self.files, shown="the archive")
+            for url in self._archives():
+                unpack(self._archive(url), self.files, shown="the archive")
         except EmodscError as error:
             self.discard()
             raise http.DownloadFailed(str(error)) from None
 
     def _fetch_batch(self, batch: Batch) -> None:
-        urls = {self.files / name: f"{self._route.url.rstrip('/')}/{name}" for name in batch.names}
+        urls = {self.files / name: self._inside(name) for name in batch.names}
 
         def fault() -> str | None:
             joined = "".join(map(file_digest, urls))
@@ -121,7 +134,8 @@ class Transfer:
     def discard(self) -> None:
         """Remove what this route brought, so that the next run does not take it up."""
         shutil.rmtree(self.files, ignore_errors=True)
-        self._archive.unlink(missing_ok=True)
+        for url in self._archives():
+            self._archive(url).unlink(missing_ok=True)
 
 
 def _wrong_digest(shown: str, path: Path, algorithm: str, expected: str | None) -> str | None:
