@@ -15,6 +15,7 @@ from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.dataset.audit import kept_apart
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation.score import breakdowns, score, worst_mistakes
+from emodsc.evaluation.suspects import rank_suspects
 from emodsc.tasks.base import Task
 
 _MISTAKES, _PLAYED_S = 5, 15
@@ -56,6 +57,10 @@ class CrossValidation:
         chances = zip(task.names, answers["probabilities"].to_numpy().T, strict=True)
         self.predictions = table(columns | {prefix + name: each for name, each in chances})
         """A row for each clip and seed, with a column of probabilities for each class."""
+        ranked = rank_suspects(task.names, answers)
+        doubts = {"suggestion": [own[c] for c in ranked["suggestion"]], "score": ranked["score"]}
+        self.suspects = table(facts_of(ranked) | doubts)
+        """The tested clips, from the label most likely wrong to the least."""
         self.groups = table(pl.DataFrame(breakdowns(task, dataset, answers)).to_dict())
         left_out = catalog.drop_nulls("excluded")
         reasons = [re.sub(r" as 0*(\d+)$", r" as row \1", each) for each in left_out["excluded"]]

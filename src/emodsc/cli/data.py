@@ -45,24 +45,41 @@ def download(
     ] = None,
 ) -> None:
     """Fetch corpora into the store. `dvc repro` does this by itself."""
+    from emodsc.corpora.crema_d_votes import fetch_votes
     from emodsc.corpora.download.state import refusal_mark, to_fetch, waiting_for
     from emodsc.pipeline.params import load_params, load_params_if_any
     from emodsc.pipeline.workspace import Workspace
 
     workspace = Workspace()
+    params = load_params_if_any(workspace.params)
     if names:
-        asked = list(map(load_params_if_any(workspace.params).collection, names))
+        asked = list(map(params.collection, names))
     else:
         asked = load_params(workspace.params).used_collections()
     for corpus in asked:
         refusal_mark(corpus).unlink(missing_ok=True)
     if missing := to_fetch(workspace, asked):
         run_flow("download", [corpus.name for corpus in missing])
+    if any(each.name == "crema_d" for each in asked):
+        fetch_votes(workspace, params.corpus("crema_d"))
     if steps := [
         f"{each.name}: {step}" for each in asked if (step := waiting_for(workspace, each))
     ]:
         raise EmodscError("\n".join(["Not downloaded:", *steps]))
     print("Nothing is left to download.")
+
+
+def suspects(
+    experiment: Annotated[str, typer.Argument(help="One that has been scored.")],
+    table: Annotated[Path, typer.Argument(help="The CSV file to make.")] = Path("suspects.csv"),
+) -> None:
+    """Rank the labels that are likely wrong, in a table to correct and feed back."""
+    from emodsc.pipeline.params import load_params
+    from emodsc.pipeline.suspects import write_suspects
+    from emodsc.pipeline.workspace import Workspace
+
+    workspace = Workspace()
+    print(write_suspects(workspace, load_params(workspace.params), experiment, table))
 
 
 def export(

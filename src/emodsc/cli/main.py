@@ -23,6 +23,7 @@ for command in (
     data.corpora,
     data.download,
     data.export,
+    data.suspects,
     models.predict,
     models.evaluate,
     models.compare,

@@ -6,8 +6,8 @@ from pathlib import PurePath
 from emodsc.corpora.base import ClipLabel, Corpus
 from emodsc.corpora.download.source import Batch, Route, Source, github_lfs
 
-_COMMIT = "1658cd342dff90010aa843eaeebd53610a08b1dc"
-_LABELS = {
+COMMIT = "1658cd342dff90010aa843eaeebd53610a08b1dc"
+LABELS = {
     "ANG": "anger",
     "DIS": "disgust",
     "FEA": "fear",
@@ -15,7 +15,7 @@ _LABELS = {
     "NEU": "neutral",
     "SAD": "sad",
 }
-_NAME = re.compile(rf"(10\d\d)_([A-Z]{{3}})_({'|'.join(_LABELS)})_(LO|MD|HI|XX?)")
+_NAME = re.compile(rf"(10\d\d)_([A-Z]{{3}})_({'|'.join(LABELS)})_(LO|MD|HI|XX?)")
 # From the owners' VideoDemographics.csv, which most copies lack.
 _WOMEN = frozenset(
     {2, 3, 4, 6, 7, 8, 9, 10, 12, 13, 18, 20, 21, 24, 25, 28, 29, 30, 37, 43, 46, 47}
@@ -61,7 +61,7 @@ def parse(path: PurePath) -> ClipLabel | None:
         speaker=actor,
         gender="female" if int(actor) - 1000 in _WOMEN else "male",
         language="en",
-        source_label=_LABELS[emotion],
+        source_label=LABELS[emotion],
     )
 
 
@@ -73,7 +73,7 @@ def _names(actor: int) -> list[str]:
     names = (
         f"{actor}_{sentence}_{emotion}_{level}.wav"
         for sentence in _SENTENCES
-        for emotion in _LABELS
+        for emotion in LABELS
         for level in (("HI", "LO", "MD") if sentence == "IEO" and emotion != "NEU" else ("XX",))
     )
     return [name for name in names if not name.startswith(_NEVER_RECORDED)]
@@ -90,7 +90,7 @@ CREMA_D = Corpus(
     # The repository is 7.5 GB with its video, so the audio comes file by file.
     source=Source(
         (
-            Route(github_lfs("CheyneyComputerScience/CREMA-D", _COMMIT, "AudioWAV")),
+            Route(github_lfs("CheyneyComputerScience/CREMA-D", COMMIT, "AudioWAV")),
             # The owners' mirror allows few anonymous requests.
             Route("https://gitlab.com/cs-cooper-lab/crema-d-mirror/-/raw/main/AudioWAV"),
         ),

@@ -6,13 +6,14 @@ import polars as pl
 from emodsc.core.folders import UserFiles
 from emodsc.core.settings import explained
 from emodsc.corpora.base import SCALES
+from emodsc.dataset.agreement import with_kept_ratings
 from emodsc.dataset.audit import audit
 from emodsc.dataset.balance import listed_clips, undersample
 from emodsc.dataset.catalog import completed, usable
-from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.dataset import Corrections, Dataset, LabelMap
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
-from emodsc.dataset.labels import labelled, map_labels
+from emodsc.dataset.labels import labelled, with_classes, without_scored_ties
 from emodsc.dataset.settings import Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
 from emodsc.dataset.targets import rated, require_trainable, with_targets
@@ -32,8 +33,12 @@ def build_dataset(
             raise ValueError("none of its corpora is at hand. `emodsc corpora` says what to do.")
         clips = completed(usable(catalog)).filter(pl.col("corpus").is_in(settings.corpora))
         targets: list[str] = list(settings.targets)
-        label_map = {} if targets else map_labels(clips, settings, notes)
-        clips = with_targets(clips, targets, notes) if targets else labelled(clips, label_map)
+        clips, label_map, corrections = (
+            (with_targets(clips, targets, notes), LabelMap(), Corrections())
+            if targets
+            else with_classes(catalog, settings, user, notes)
+        )
+        clips = with_kept_ratings(clips, label_map, targets)
         corpora = clips["corpus"].unique().sort().to_list()
         if empty := [name for name in settings.corpora if name not in (*corpora, *absent)]:
             raise ValueError(f"`labels` keeps no clip of {empty[0]}. Change it, or `corpora`.")
@@ -42,7 +47,9 @@ def build_dataset(
         if targets:
             require_trainable(folds, targets)
         else:
-            folds = _with_trainable_classes(folds, settings.split, notes)
+            folds = _with_trainable_classes(
+                without_scored_ties(folds, clips), settings.split, notes
+            )
         if settings.split.validation:
             notes += [
                 f"Fold {fold} has no validation clips, so its last epoch counts."
@@ -61,13 +68,15 @@ def build_dataset(
         class_weights=settings.balance.by == "weights" and not targets,
         notes=notes,
         targets=targets,
+        votes=settings.votes.model_dump() if settings.votes else None,
+        corrections=corrections,
     )
 
 
 def pool(dataset: Dataset, catalog: pl.DataFrame) -> pl.DataFrame:
     """Return the clips that the data set drew on, before it was split and balanced."""
     own = catalog.filter(pl.col("corpus").is_in(dataset.corpora))
-    return rated(own, dataset.targets) if dataset.targets else labelled(own, dataset.label_map)
+    return rated(own, dataset.targets) if dataset.targets else labelled(own, dataset)
 
 
 def _without_duplicates(clips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,6 +12,8 @@ from emodsc.dataset.folds import SPLITS, Folds
 VERSION = 2
 LabelMap = dict[str, dict[str, str]]
 """For each corpus, the class of each own label that the scheme keeps."""
+Corrections = dict[str, str | None]
+"""Each corrected clip's class, or None to leave it out."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Dataset:
     notes: list[str]
     targets: list[str] = field(default_factory=list)
     """Scales, each a column of the rows. With them there are no classes, and no labels."""
+    votes: dict[str, Any] | None = None
+    corrections: Corrections = field(default_factory=dict)
 
     def write(self, path: Path) -> None:
         facts = {each.name: getattr(self, each.name) for each in fields(self)}

@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 
 _COLUMNS = (
     *("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take"),
-    *SCALES,
+    *(*SCALES, "shares", "ratings"),
 )
 _ROWS_A_BLOCK = 100_000
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from emodsc.core.settings import Name, Settings, Several, Text
+from emodsc.dataset.votes import Votes
 
 ORIGINAL = "original"
 """The name of the view that is the clip itself."""
@@ -100,10 +101,13 @@ class DatasetSettings(Settings):
     labels: Literal["emodsc", "own"] | tuple[str, ...] | dict[str, str | None] = "emodsc"
     targets: Several[Literal["arousal", "valence", "dominance"]] = ()
     """Scales to predict in place of classes."""
+    votes: Votes | None = None
+    corrections: str | None = None
+    """A table of clips and their right classes."""
     balance: Balance = Balance()
     split: Split = Split()
 
-    @field_validator("balance", "split", mode="before")
+    @field_validator("balance", "split", "votes", mode="before")
     @classmethod
     def _short_form(cls, given: Any) -> Any:
         return {"by": given} if isinstance(given, str) else given
@@ -125,6 +129,8 @@ class DatasetSettings(Settings):
     def _check(self) -> "DatasetSettings":
         if self.targets and not isinstance(self.labels, str):
             raise ValueError("`targets` takes the place of classes. Remove it, or `labels`.")
+        if self.targets and (self.votes or self.corrections):
+            raise ValueError("`votes` and `corrections` are for classes, not for `targets`.")
         for name in (*self.split.train_only, *self.split.test_only, *self.split.given):
             if name not in self.corpora:
                 raise ValueError(f"`split` names `{name}`, which is not in `corpora`.")

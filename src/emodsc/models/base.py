@@ -26,6 +26,8 @@ class Model(Settings):
     train_keys: ClassVar[tuple[str, ...] | None] = None
     """The keys of that section that it takes, if not all."""
     takes_masks: ClassVar[bool] = True
+    takes_shares: ClassVar[bool] = True
+    """Whether its targets may be shares of votes, of shape (rows, classes)."""
     fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
     has_onnx_form: ClassVar[bool] = True
 
@@ -82,6 +84,7 @@ class SolvedModel(Model):
     training = {"epochs": 1, "device": "cpu"}
     train_keys = ("seeds",)
     takes_masks = False
+    takes_shares = False
     fitted_by = "solving"
 
     refit: bool = True

@@ -13,6 +13,7 @@ from emodsc.core.hashing import digest
 from emodsc.core.parquet import read_frame, write_frame
 from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation import score as scoring
+from emodsc.evaluation.raters import rater_scores
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict_rows
 from emodsc.inference.rows import Rows
@@ -68,6 +69,10 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
         write_json(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
         if own.height:
             metrics[split] = scoring.score(task, own)
+    if raters := rater_scores(task, dataset.folds.clips, predictions.filter(split="test")):
+        metrics["raters"] = raters
+    if dataset.corrections:
+        metrics["corrected_clips"] = len(dataset.corrections)
     groups, curve = scoring.breakdowns(task, dataset, every_view), _mean_curve(saved)
     write_json(folder / "test/groups.json", groups)
     write_json(folder / "train/curve.json", curve)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from emodsc.core.registry import Registry
 from emodsc.core.settings import Name, explained, require_known
 from emodsc.core.yaml_file import parse_yaml, read_yaml, with_changes
 from emodsc.corpora.base import Corpus
+from emodsc.corpora.crema_d_votes import Listeners
 from emodsc.corpora.download.source import Collection
 from emodsc.corpora.known import CORPORA
 from emodsc.corpora.settings import CorpusSettings
@@ -84,11 +86,23 @@ class Params(CorpusSettings):
             require_known(f"{place}.features", "feature", experiment.inputs, features)
             with explained(_FILE, place, "features"):
                 experiment.model.check_inputs(list(map(self.feature, experiment.inputs)))
+            votes = self.datasets[experiment.dataset].votes
+            if votes and votes.by == "shares" and not experiment.model.takes_shares:
+                raise ValueError(
+                    f"{place}.model: it learns from one class a clip. Use `probe` or a network, "
+                    "or set `votes: majority`."
+                )
             with explained(_FILE, place, "augment"):
                 if experiment.augment and self.datasets[experiment.dataset].split.views:
                     raise ValueError("its data set lists `views` already. Keep one of the two.")
                 experiment.check_views(self.views(experiment))
         return self
+
+    def corpus(self, name: str) -> Corpus:
+        corpus = super().corpus(name)
+        if name == "crema_d" and any(d.votes and name in d.corpora for d in self.datasets.values()):
+            return replace(corpus, recipe=Listeners(mirror=self._options(name).mirror))
+        return corpus
 
     def feature(self, name: str) -> Feature:
         """Return an entry under `features`, or the built-in feature with its defaults."""

@@ -108,7 +108,7 @@ def tables_of(params: Params, kind: str) -> list[str]:
     """Return the user's tables that a stage reads."""
     tables: dict[str, list[str | None]] = {
         "catalog": [t for c in params.used_corpora() if c.recipe for t in c.recipe.tables()],
-        "dataset": [each.balance.clips for each in params.datasets.values()],
+        "dataset": [t for d in params.datasets.values() for t in (d.balance.clips, d.corrections)],
     }
     return sorted(set(filter(None, tables.get(kind, ()))))
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from emodsc.dataset.agreement import agreement
 from emodsc.dataset.audit import audit, kept_apart
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
@@ -25,7 +26,7 @@ class CorpusGuess(NamedTuple):
 
 def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str, Any]:
     audit(name, dataset.folds, dataset.split_by)
-    pool = labelled(catalog, dataset.label_map)
+    pool = labelled(catalog, dataset)
     rows = dataset.folds.rows(0).with_columns(pl.col("gender").fill_null("not stated"))
     speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
     # Corpora with the same speakers count under one name.
@@ -46,6 +47,7 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
         "hours": [pool[column].sum() / 3600 for column in ("duration", "trimmed_duration")],
         "long": long_clips(pool),
         "guess": corpus_guess(rows),
+        "agreement": agreement(catalog, dataset.corpora, dataset.label_map),
         "apart": kept_apart(dataset.split_by),
     }
 

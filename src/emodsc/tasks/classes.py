@@ -19,20 +19,28 @@ class Classes(Task):
     headline = "uar"
 
     def encode(self, rows: pl.DataFrame) -> "Tensor":
+        """Return class numbers or, if the rows have `shares` of votes, (rows, classes)."""
         import torch
 
-        return torch.from_numpy(self._numbers(rows["label"]))
+        numbers = self._numbers(rows["label"])
+        if "shares" not in rows:
+            return torch.from_numpy(numbers)
+        given = rows["shares"].str.json_decode(pl.Struct(dict.fromkeys(self.names, pl.Float64)))
+        # The label's small lead keeps it the largest share in a tie, and all of it without votes.
+        shares = given.struct.unnest().fill_null(0).to_numpy()
+        shares = shares + 1e-5 * np.eye(len(self.names))[numbers]
+        return torch.from_numpy(shares / shares.sum(axis=1, keepdims=True)).float()
 
     def _numbers(self, labels: pl.Series) -> NDArray[np.int64]:
         return labels.cast(pl.Enum(self.names)).to_physical().to_numpy().astype(np.int64)
 
     def weights(self, targets: "Tensor") -> "Tensor":
-        weights = self._inverse_frequencies(targets)[targets]
+        weights = self._inverse_frequencies(labels := _leading(targets))[labels]
         return weights / weights.mean()
 
     def _inverse_frequencies(self, targets: "Tensor") -> "Tensor":
         classes = len(self.names)
-        return len(targets) / (classes * targets.bincount(minlength=classes).clamp(min=1))
+        return len(targets) / (classes * as_shares(targets, classes).sum(dim=0).clamp(min=1))
 
     def loss(self, balancing: "Tensor | None" = None, smoothing: float = 0) -> "nn.Module":
         from torch import nn
@@ -45,7 +53,9 @@ class Classes(Task):
 
         # Bounded, since a small validation set with no mistakes would drive it to zero.
         choices, loss = torch.logspace(-2, 4, 121, base=2).tolist(), self.loss()
-        return float(min(choices, key=lambda each: loss(outputs / each, targets).item()))
+        # Confidence is the chance of naming the majority's class, whatever was trained on.
+        labels = _leading(targets)
+        return float(min(choices, key=lambda each: loss(outputs / each, labels).item()))
 
     def decode(self, outputs: "Tensor", temperature: float) -> "Tensor":
         return (outputs / temperature).softmax(dim=1)
@@ -73,7 +83,7 @@ class Classes(Task):
         }
 
     def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
-        sums = self._counts(targets.numpy(), outputs.argmax(dim=1).numpy()).sum(axis=0)
+        sums = self._counts(_leading(targets).numpy(), outputs.argmax(dim=1).numpy()).sum(axis=0)
         measures = {name: float(each) for name, each in self.measures(sums).items()}
         return {"loss": self.loss()(outputs, targets).item(), **measures}
 
@@ -82,6 +92,17 @@ class Classes(Task):
 
     def details(self, predictions: pl.DataFrame) -> dict[str, Any]:
         return class_details(predictions, len(self.names))
+
+
+def as_shares(targets: "Tensor", classes: int) -> "Tensor":
+    """Return targets of either form as (rows, classes)."""
+    from torch.nn.functional import one_hot
+
+    return targets if targets.ndim == 2 else one_hot(targets, classes)
+
+
+def _leading(targets: "Tensor") -> "Tensor":
+    return targets.argmax(dim=1) if targets.ndim == 2 else targets
 
 
 def uar(right: Array, clips: Array) -> Array:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Probe(SolvedModel):
     inputs = ("embedding",)
+    takes_shares = True
 
     shrinkages: Several[Annotated[float, Field(ge=0.001, le=1000)]] = Field(
         (0.5, 4), min_length=1, max_length=20

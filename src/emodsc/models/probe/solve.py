@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from emodsc.models.base import Shape, Solution, TrainingSet
 from emodsc.models.layers.standardise import FlatInputs
+from emodsc.tasks.classes import as_shares
 
 _WIDEST_BLOCK = 2048
 
@@ -63,7 +64,7 @@ class _Block:
     """For each shrinkage, the discriminant of all rows, and each row's logits without its fold."""
 
     def __init__(self, rows: Tensor, training: TrainingSet, shrinkages: Sequence[float]) -> None:
-        members = one_hot(training.targets, len(training.task.names)) * training.weights[:, None]
+        members = as_shares(training.targets, len(training.task.names)) * training.weights[:, None]
         folds = [training.folds == fold for fold in training.folds.unique()]
         # Sums add up, so leaving a fold out is a subtraction.
         sums = [_sums(rows[fold], members[fold]) for fold in folds]
@@ -107,7 +108,7 @@ class Mixture:
         blocks, shrinkages, _, classes = held_out.shape
         self._held_out, self._training = held_out, training
         self._scales = blocks * held_out.std(dim=3).mean(dim=(0, 2)).clamp(min=1e-6)
-        self._never = -1e4 * (training.targets.bincount(minlength=classes) == 0)
+        self._never = -1e4 * (as_shares(training.targets, classes).sum(dim=0) == 0)
         shapes = [(blocks, 1), (shrinkages,), (classes, classes), (classes,)]
         self._learnt = {
             name: torch.zeros(shape, requires_grad=True)
