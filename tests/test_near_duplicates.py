@@ -5,7 +5,8 @@ from near_duplicates import WAYS, plant
 
 from emodsc.audio.fingerprint import SIZE
 from emodsc.corpora.voices import generate
-from emodsc.dataset.near_duplicates import candidate_pairs, group_takes
+from emodsc.dataset.groups import connected
+from emodsc.dataset.near_duplicates import candidate_pairs
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -50,4 +51,4 @@ def test_candidates_grow_no_faster_than_the_clips_even_if_all_are_alike():
     fingerprint = np.random.default_rng(0).bytes(SIZE)
     pairs = candidate_pairs([fingerprint] * 2000)
     assert len(pairs) <= 3 * 2000
-    assert set(group_takes(pairs).values()) == {0}
+    assert set(connected(pairs).values()) == {0}

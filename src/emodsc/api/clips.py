@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from emodsc.audio.arrays import as_mono
 from emodsc.audio.clips import Audio, Clip
@@ -14,6 +16,7 @@ from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.workers import run_in_kept_pool
+from emodsc.dataset.catalog import STRETCH
 from emodsc.dataset.measures import Measures, inspect_audio, measure
 from emodsc.store.build import stored_rows
 from emodsc.store.recipe import Recipe
@@ -100,8 +103,19 @@ class Clips:
     def _hashed(self, place: int) -> HashedClip:
         source, found = self.sources[place], self.measures[place]
         name = os.path.basename(source.location) if isinstance(source, Clip) else "An array"
-        name = os.fsencode(name).decode(errors="backslashreplace")
-        return HashedClip(name, found.audio_hash or "", found.duration or 0, source)
+        return HashedClip(_text(name), found.audio_hash or "", found.duration or 0, source)
+
+
+def places_of(sources: Sequence[Source]) -> pl.DataFrame:
+    """Return the catalog's `path`, `start`, `end` and `channel`. An array has an empty path."""
+    real = cache(os.path.realpath)
+    clips = [each if isinstance(each, Clip) else Clip("") for each in sources]
+    rows = [(_text(real(c.location) if c.suffix else c.location), *c[1:]) for c in clips]
+    return pl.DataFrame(rows, {"path": pl.String(), **STRETCH}, orient="row")
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def clip_id(place: int) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from emodsc.api.clips import Clips, as_sources
+from emodsc.api.clips import Clips, Source, as_sources, places_of
 from emodsc.api.result import CrossValidation
 from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names
 from emodsc.audio.clips import Clip
@@ -24,6 +24,7 @@ from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.cataloguing import find_takes
 from emodsc.dataset.duplicates import with_duplicate_reasons
+from emodsc.dataset.groups import joined, with_recordings
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict_rows
@@ -65,7 +66,7 @@ def cross_validate(
             '"who"}, or allow shared speakers with split="recording".'
         )
     if folds or not split.keys() & {"folds", "test", "test_speakers"}:
-        split["folds"] = folds or min(_FOLDS, max(len(set(speakers or range(_FOLDS))), 2))
+        split["folds"] = folds or min(_FOLDS, max(_group_count(sources, speakers, split), 2))
     if experiment.model.fitted_by == "solving":
         split.setdefault("validation", 0)
     # A data set's own labels are in lower case, and the user's may not be.
@@ -95,6 +96,15 @@ def cross_validate(
     facts |= {"speaker": speakers or [None] * len(labels), "label": labels}
     as_pandas = hasattr(table, "iloc")
     return CrossValidation(dataset, rows.task, answers, catalog, facts, sources, as_pandas)
+
+
+def _group_count(sources: list[Source], speakers: list[Any] | None, split: dict[str, Any]) -> int:
+    """How many folds there can be, if each needs speakers or recordings of its own."""
+    places = places_of(sources)
+    places = places if split.get("recordings") == "shared" else with_recordings(places)
+    by_recording = split.get("by") == "recording" and "recording" in places
+    names = range(len(sources)) if by_recording or not speakers else speakers
+    return joined(places, pl.Series(map(str, names))).n_unique()
 
 
 def _columns(table: Any, chosen: Mapping[str, str], ignore: Sequence[str]) -> dict[str, list[Any]]:

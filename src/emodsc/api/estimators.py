@@ -24,6 +24,7 @@ from emodsc.core.files import replacing
 from emodsc.core.progress import Progress, progress_bars
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS, Folds
+from emodsc.dataset.groups import inner_groups, with_recordings
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.inference.model import TrainedModel
 from emodsc.inference.self_check import write_checked
@@ -175,7 +176,8 @@ def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> D
     if not 0 <= validation < 1:
         raise EmodscError(f"validation is {validation}. Give a share from 0 to under 1.")
     marks = np.full((1, catalog.height), MARKS["train"], np.uint8)
-    groups = catalog["speaker" if catalog["speaker"].n_unique() > 2 else "take"].to_numpy()
+    catalog = with_recordings(catalog)
+    groups = inner_groups(catalog, least=3).to_numpy()
     splitter = GroupShuffleSplit(20, test_size=validation, random_state=0)
     for train, held_out in splitter.split(groups, groups=groups) if validation else ():
         if catalog["label"][train].n_unique() == len(classes):

@@ -45,7 +45,7 @@ class CrossValidation:
         self._answers = answers = answers.sort("seed", "clip_id")
         self._task, self._sources, self._paths = task, sources, facts["path"]
         self.protocol, self.notes = dataset.protocol, dataset.notes
-        apart = ", or the same ".join(kept_apart(dataset.split_by))
+        apart = ", or the same ".join(kept_apart(dataset))
         self.audit = f"Passed: in no fold do two splits have the same {apart}."
         self.scores = score(task, answers)
         """As under `test` in metrics.json."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emodsc.api.clips import Clips, clip_id
+from emodsc.api.clips import Clips, clip_id, places_of
 from emodsc.api.extract import as_features, as_trim
 from emodsc.audio.trim import Trim
 from emodsc.augment.base import pinner
@@ -86,11 +86,11 @@ def as_catalog(clips: Clips, labels: list[Any], speakers: list[Any] | None) -> p
         "clip_id": list(map(clip_id, range(len(labels)))),
         "label": list(map(str, labels)),
         "speaker": named or [None] * len(labels),
-        "path": [getattr(each, "location", "")[-5:] for each in clips.sources],
         "excluded": [each.excluded for each in clips.measures],
         "audio_hash": [each.audio_hash for each in clips.measures],
     }
     return pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(
+        *places_of(clips.sources),
         **dict.fromkeys(("gender", "emotion", "given_split"), pl.lit(None, pl.String)),
         corpus=pl.lit(CORPUS),
         take="audio_hash",

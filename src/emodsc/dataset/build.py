@@ -67,6 +67,7 @@ def build_dataset(
         protocol=settings.split.protocol,
         class_weights=settings.balance.by == "weights" and not targets,
         notes=notes,
+        shares_recordings=settings.split.shares_recordings,
         targets=targets,
         votes=settings.votes.model_dump() if settings.votes else None,
         corrections=corrections,

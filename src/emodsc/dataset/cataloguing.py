@@ -16,8 +16,9 @@ from emodsc.corpora.base import UNRECOGNISED, AudioFile, ClipLabel, Corpus
 from emodsc.corpora.clips import list_clips, require_same_spellings, stop_at
 from emodsc.dataset.catalog import RATINGS, STRETCH, completed, exclusion_kind, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
+from emodsc.dataset.groups import connected
 from emodsc.dataset.measures import Measures, measure
-from emodsc.dataset.near_duplicates import candidate_pairs, compare_clips, group_takes
+from emodsc.dataset.near_duplicates import candidate_pairs, compare_clips
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ def find_takes(measured: Mapping[Clip, Measures], run: Runner) -> dict[str, str]
     pairs.sort(key=lambda pair: [found[each][0].location for each in pair])
     clips = [(found[a][0], found[b][0]) for a, b in pairs]
     alike = in_batches(run, compare_clips, clips, "comparing close clips")
-    return group_takes(pair for pair, same in zip(pairs, alike, strict=True) if same)
+    return connected(pair for pair, same in zip(pairs, alike, strict=True) if same)
 
 
 def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) -> pl.DataFrame:

@@ -32,6 +32,7 @@ class Dataset:
     """Scales, each a column of the rows. With them there are no classes, and no labels."""
     votes: dict[str, Any] | None = None
     corrections: Corrections = field(default_factory=dict)
+    shares_recordings: bool = False
 
     def write(self, path: Path) -> None:
         facts = {each.name: getattr(self, each.name) for each in fields(self)}

@@ -20,6 +20,7 @@ Mask = NDArray[np.bool_]
 _COLUMNS = (
     *("clip_id", "label", "fold", "split", "view", "corpus", "speaker", "gender", "take"),
     *(*SCALES, "shares", "ratings"),
+    "recording",
 )
 _ROWS_A_BLOCK = 100_000
 

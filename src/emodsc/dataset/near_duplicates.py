@@ -1,6 +1,6 @@
 """Finding copies of one take: hashing proposes pairs, and their waveforms decide."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, groupby
 
 import numpy as np
@@ -73,19 +73,3 @@ def compare_clips(pairs: list[tuple[Clip, Clip]]) -> list[bool]:
             sounds[clip] = audio.samples, audio.sample_rate
         alike += [likeness(sounds[a], sounds[b]) >= MIN_LIKENESS for a, b in neighbours]
     return alike
-
-
-def group_takes(copies: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Map each audio hash in these pairs to the lowest one that a chain of pairs reaches."""
-    parents: dict[str, str] = {}
-
-    def root(key: str) -> str:
-        while (parent := parents.setdefault(key, key)) != key:
-            parents[key] = parents[parent]
-            key = parent
-        return key
-
-    for pair in copies:
-        low, high = sorted(map(root, pair))
-        parents[high] = low
-    return {key: root(key) for key in list(parents)}

@@ -28,6 +28,8 @@ class Balance(Settings):
 
 class Split(Settings):
     by: Literal["speaker", "corpus", "matrix", "recording", "view"] = "speaker"
+    recordings: Literal["apart", "shared"] = "apart"
+    """Whether the clips of one recording may lie in several splits."""
     seed: int = 0
     test: float = Field(0.1, ge=0, lt=1)
     validation: float = Field(0.1, ge=0, lt=1)
@@ -85,15 +87,22 @@ class Split(Settings):
         return bool(self.test_only or self.given)
 
     @property
+    def shares_recordings(self) -> bool:
+        return self.recordings == "shared" or self.by == "view"
+
+    @property
     def protocol(self) -> str:
         """What a score under this split means."""
+        if self.shares_recordings and self.by == "recording":
+            return "by clip (speakers and recordings shared with training)"
+        shared = self.shares_recordings and self.by != "view"
         return {
             "speaker": "unseen speakers",
             "corpus": "unseen corpora",
             "matrix": "unseen speakers of all corpora, trained on one corpus at a time",
             "recording": "by recording (speakers shared with training)",
             "view": "by view (speakers and recordings shared with training)",
-        }[self.by]
+        }[self.by] + " (recordings shared with training)" * shared
 
 
 class DatasetSettings(Settings):

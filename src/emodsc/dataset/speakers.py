@@ -1,7 +1,10 @@
-"""Dealing speakers into folds. A family is the corpora that share one set of speakers."""
+"""Dealing speakers into folds. A family is the corpora that share one set of speakers.
+
+Speakers who share a recording are dealt as one group, under the first of their names.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -26,15 +29,19 @@ class Fold:
 
 def make_rosters(clips: pl.DataFrame, seed: int) -> Rosters:
     genders: dict[str, dict[str, str]] = defaultdict(dict)
-    known = clips.drop_nulls("speaker").group_by("family", "speaker").agg(pl.col("gender").min())
-    for family, speaker, gender in known.sort("family").rows():
-        genders[family][speaker] = gender or ""
+    known = clips.drop_nulls("group").group_by("group")
+    groups = known.agg(pl.col("family", "gender").min(), pl.col("speaker").n_unique(), pl.len())
+    groups = groups.with_columns(pl.col("len") / pl.col("len").sum().over("family"))
+    for group, family, gender, size, _ in groups.sort("family").rows():
+        genders[family][group] = gender or "" if size == 1 else ""
     for corpus in (CORPORA[name] for name in clips["corpus"].unique() if name in CORPORA):
         # An absent speaker keeps a place, so that adding the family's other corpus moves no one.
         if len(genders.get(corpus.family, ())) >= _NEARLY_WHOLE_CAST:
             for speaker, gender in corpus.absent_speakers:
                 genders[corpus.family].setdefault(f"{corpus.family}/{speaker}", gender)
-    return {family: _mixed(speakers, seed) for family, speakers in genders.items()}
+    # A group that has most of the clips comes last, where a holdout leaves it to train on.
+    last = set(groups.filter(pl.col("speaker") > 1, pl.col("len") > 0.5)["group"])
+    return {f: sorted(_mixed(own, seed), key=last.__contains__) for f, own in genders.items()}
 
 
 def _mixed(genders: dict[str, str], seed: int) -> list[str]:
@@ -72,7 +79,8 @@ def deal(rosters: Rosters, split: Split, present: set[str]) -> list[Fold]:
                 tests[place * count // len(roster)].append(speaker)
         if not all(present.intersection(test) for test in tests):
             raise ValueError(
-                f"split: too few speakers for {count} folds. Lower `folds`, or give `each`."
+                f"split: too few speakers for {count} folds, counting as one those who share a "
+                "recording. Lower `folds`, or give `each`."
             )
     else:
         tests = [[]]
@@ -87,21 +95,32 @@ def with_validation(rosters: Rosters, test: list[str], share: float) -> Fold:
     return Fold(test, [speaker for speakers in chosen for speaker in speakers])
 
 
-def as_listed(rosters: Rosters, split: Split, present: set[str]) -> list[Fold]:
+def as_listed(rosters: Rosters, split: Split, group_of: dict[str, str]) -> list[Fold]:
     folds = []
     for number, names in enumerate(split.test_speakers):
-        test = [_find(name, present) for name in names]
+        test = _whole_groups(names, group_of)
         if not split.validation_speakers:
             folds.append(with_validation(rosters, test, split.validation))
             continue
-        validation = [_find(name, present) for name in split.validation_speakers[number]]
+        validation = _whole_groups(split.validation_speakers[number], group_of)
         if both := set(test) & set(validation):
             raise ValueError(f"split: {min(both)} is listed for both validation and test.")
         folds.append(Fold(test, validation))
     return folds
 
 
-def _find(name: str, speakers: set[str]) -> str:
+def _whole_groups(names: Sequence[str], group_of: dict[str, str]) -> list[str]:
+    listed = {_find(name, group_of) for name in names}
+    groups = {group_of[speaker]: speaker for speaker in sorted(listed)}
+    if others := [each for each in group_of if group_of[each] in groups and each not in listed]:
+        raise ValueError(
+            f"split: recordings join {groups[group_of[min(others)]]} to {min(others)}, who is not "
+            "listed. List them together, or set `split.recordings: shared`."
+        )
+    return list(groups)
+
+
+def _find(name: str, speakers: Collection[str]) -> str:
     """Match `ravdess/01`, `01` or, since YAML reads that as a number, `1`."""
     if name in speakers:
         return name

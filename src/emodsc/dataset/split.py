@@ -7,6 +7,7 @@ from emodsc.dataset import speakers
 from emodsc.dataset.balance import shuffled_place
 from emodsc.dataset.catalog import families
 from emodsc.dataset.folds import MARKS, SPLITS, Folds, Marks
+from emodsc.dataset.groups import joined, with_recordings
 from emodsc.dataset.settings import ORIGINAL, Split
 
 _SPEAKERS_FOR_THREE_SPLITS = 3
@@ -14,6 +15,8 @@ _SPEAKERS_FOR_THREE_SPLITS = 3
 
 def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
     family_of = families(clips)
+    clips = clips if split.shares_recordings else with_recordings(clips)
+    clips = clips.with_columns(group=joined(clips, clips["speaker"]))
     clips = clips.with_columns(family=pl.col("corpus").replace_strict(family_of))
     clips = clips.with_columns(fixed=_fixed_split(clips, split, family_of))
     if split.by == "view":
@@ -28,7 +31,7 @@ def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
         clips, folds = _within_classes(clips, split)
     coded = clips.with_columns(
         pl.col("fixed").replace_strict(MARKS, return_dtype=pl.UInt8),
-        pl.col("speaker").cast(pl.Categorical),
+        pl.col("group").cast(pl.Categorical),
     )
     marks = np.stack([coded.select(pl.col("fixed").fill_null(fold))["fixed"] for fold in folds])
     return Folds.of(clips, _one_family_a_fold(clips, marks[0]) if split.by == "matrix" else marks)
@@ -64,7 +67,7 @@ def _choose(test: pl.Expr, validation: pl.Expr) -> pl.Expr:
 
 
 def _spoken_by(names: list[str]) -> pl.Expr:
-    return pl.col("speaker").is_in(pl.Series(names, dtype=pl.String).implode())
+    return pl.col("group").is_in(pl.Series(names, dtype=pl.String).implode())
 
 
 def _require_speakers(clips: pl.DataFrame) -> None:
@@ -80,30 +83,57 @@ def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.
     _require_speakers(clips)
     rosters = speakers.make_rosters(clips, split.seed)
     large = _large(rosters)
-    present = set(clips["speaker"])
+    group_of = dict(clips["speaker", "group"].unique().rows())
+    present, linked = set(group_of.values()), _linked(clips)
+    notes += [f"{fact}." for family, (fact, _) in linked.items() if family in large]
     if split.test_speakers:
-        folds = speakers.as_listed(large or rosters, split, present)
+        folds = speakers.as_listed(large or rosters, split, group_of)
     elif large:
         notes += [
-            f"{family} has fewer than three speakers, so all of it is for training."
+            "{}, so all of it is for training. {}".format(*linked[family])
+            if family in linked
+            else f"{family} has fewer than three speakers, so all of it is for training."
             for family in rosters
             if family not in large
         ]
         folds = speakers.deal(large, split, present)
     else:
-        folds = speakers.deal(_too_few(rosters, split), split, present)
+        folds = speakers.deal(_too_few(rosters, split, linked), split, present)
     return [_choose(_spoken_by(fold.test), _spoken_by(fold.validation)) for fold in folds]
+
+
+def _linked(clips: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    """For each family in which recordings join speakers, say so, and say what else can be done."""
+    found = {}
+    for family in clips.filter(pl.col("group") != pl.col("speaker"))["family"].unique().sort():
+        own = clips.filter(family=family)
+        counts = own.group_by("speaker").agg(pl.col("path").n_unique())
+        busiest, count = counts.sort("path", "speaker", descending=[True, False]).row(0)
+        groups, recordings = own["group"].n_unique(), own["path"].n_unique()
+        found[family] = (
+            f"Clips of one recording stay in one split, which joins the {counts.height:,} speakers "
+            f"of {family} into {'one group' if groups == 1 else f'{groups:,} groups'}",
+            "Set `split.recordings: shared` to keep only speakers apart, or `split.by: recording` "
+            "to keep only recordings apart, or leave out the clips of those who link the others "
+            f"({busiest} is in {count:,} of {recordings:,} recordings).",
+        )
+    return found
 
 
 def _large(rosters: speakers.Rosters) -> speakers.Rosters:
     return {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
 
 
-def _too_few(rosters: speakers.Rosters, split: Split) -> speakers.Rosters:
+def _too_few(
+    rosters: speakers.Rosters, split: Split, linked: dict[str, tuple[str, str]]
+) -> speakers.Rosters:
     """Return what can be dealt when no family has three speakers."""
     pairs = {family: roster for family, roster in rosters.items() if len(roster) == 2}
     wants_test = split.test or split.folds
     if rosters and ((split.validation and wants_test) or not (pairs or split.fixed_tests)):
+        if linked:
+            fact, choices = min(linked.values())
+            raise ValueError(f"{fact}: too few for training, validation and test. {choices}")
         counts = ", ".join(f"{family} has {len(roster)}" for family, roster in rosters.items())
         raise ValueError(
             f"too few speakers to keep training, validation and test apart ({counts}). Add a "
@@ -129,15 +159,28 @@ def _by_corpus(clips: pl.DataFrame, split: Split) -> list[pl.Expr]:
 def _within_classes(clips: pl.DataFrame, split: Split) -> tuple[pl.DataFrame, list[pl.Expr]]:
     """Shuffle the recordings, or the views, of each class and cut them, as the papers do."""
     keys = clips["clip_id"] + "#" + clips["view"] if split.by == "view" else clips["clip_id"]
-    group = ("label", pl.col("fixed").is_null())
-    clips = clips.with_columns(place=shuffled_place(keys, "split", split.seed)).with_columns(
-        place=pl.col("place").rank("ordinal").over(group).cast(pl.Int64) - 1,
-        size=pl.len().over(group).cast(pl.Int64),
+    # A recording of several clips has no one class, so all those are cut as a class of their own.
+    recordings = clips.get_column("recording", default=keys.clear(len(keys)))
+    keys, is_part = recordings.fill_null(keys), pl.col("is_part")
+    group = (pl.when(~is_part).then("label"), is_part, pl.col("fixed").is_null())
+    clips = clips.with_columns(
+        place=shuffled_place(keys, "split", split.seed), is_part=recordings.is_not_null()
+    ).with_columns(
+        place=pl.col("place").rank("dense").over(group).cast(pl.Int64) - 1,
+        size=pl.col("place").n_unique().over(group).cast(pl.Int64),
     )
     place, size = pl.col("place"), pl.col("size")
+    splits = 1 + bool(split.test or split.folds) + bool(split.validation)
+    needed, free = max(int(split.folds or 0), splits), clips.filter(pl.col("fixed").is_null())
+    if free.height and free["is_part"].all() and free["size"][0] < needed:
+        raise ValueError(
+            f"split: the clips of one recording stay in one split, so it needs {needed} "
+            f"recordings and has {free['size'][0]}. Add some, or set `split.recordings: shared`."
+        )
 
     def share(fraction: float) -> pl.Expr:
-        return (size * fraction + 0.5).floor().cast(pl.Int64)
+        at_least = (is_part & (size >= needed) & (fraction > 0)).cast(pl.Int64)
+        return (size * fraction + 0.5).floor().cast(pl.Int64).clip(at_least)
 
     if isinstance(count := split.folds, int):
         blocks = [(size * n // count, size * (n + 1) // count) for n in range(count)]

@@ -48,7 +48,7 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
         "long": long_clips(pool),
         "guess": corpus_guess(rows),
         "agreement": agreement(catalog, dataset.corpora, dataset.label_map),
-        "apart": kept_apart(dataset.split_by),
+        "apart": kept_apart(dataset),
     }
 
 

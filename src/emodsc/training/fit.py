@@ -16,6 +16,7 @@ from emodsc.core.hashing import rank
 from emodsc.core.progress import Progress
 from emodsc.corpora.base import harmonise, spelling
 from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.groups import inner_groups
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict
 from emodsc.inference.rows import Rows
@@ -93,9 +94,7 @@ def _solve(model: SolvedModel, rows: Rows, fold: int, splits: list[str], seed: i
 
 def inner_folds(rows: pl.DataFrame, seed: int) -> Tensor:
     """Deal out each corpus's speakers in turn. With no two speakers, deal out the recordings."""
-    groups = rows["speaker"].fill_null(rows["take"])
-    if groups.n_unique() < 2:
-        groups = rows["take"]
+    groups = inner_groups(rows, least=2)
     if groups.n_unique() < 2:
         raise EmodscError("There is only one recording to train on. Add more.")
     # By their audio, so that the same speakers under other names give the same model.
@@ -155,7 +154,8 @@ def as_model(
 ) -> SavedModel:
     """Return what model.json says of these runs. `clips` is the data set's catalog."""
     used = dataset.folds.clips.filter(dataset.folds.ever_in("train", "validation"))
-    heard = {speaker_hash(each) for column in ("speaker", "take") for each in used[column] if each}
+    known = used.select(pl.col("^(speaker|take|recording)$"))
+    heard = {speaker_hash(each) for column in known for each in column.unique() if each}
     pairs = [pair for each in dataset.label_map.values() for pair in each.items()]
     pairs = [(own, label) for own, label in pairs if label in dataset.classes]
     # A label's own spelling outranks the emotion that it counts as: `neutral` outranks `calm`.
