@@ -129,11 +129,10 @@ def labels_of(workspace, text, files=tuple(path for path, _, _ in CLIPS), **opti
     return [label for _, label in recipe.clips(given)]
 
 
-def test_a_column_that_changes_a_rows_meaning_is_refused_unless_ignored(workspace):
+def test_a_column_of_unclear_meaning_is_refused_unless_ignored(workspace):
     for heading in (
         *("start", "End", "StartTime", "Begin Time - hh:mm:ss.ms", "end (ms)", "t_start", "tmax"),
         *("offset", "onset_s", "segment_end_sec", "start_sample", "From", "Timestamp", "time [s]"),
-        *("channel", "Channel ID", "audio_channel", "ch", "rater", "annotator_id", "Rater 2"),
     ):
         with pytest.raises(EmodscError, match="corpora.calls.ignore_columns") as refused:
             labels_of(workspace, with_column(heading, "0"))

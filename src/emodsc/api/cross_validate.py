@@ -18,7 +18,7 @@ from emodsc.core.folders import UserFiles
 from emodsc.core.progress import Progress, progress_bars
 from emodsc.core.settings import explained
 from emodsc.core.workers import run_in_kept_pool
-from emodsc.corpora.own_table import HEADINGS, UNREAD
+from emodsc.corpora.headings import HEADINGS, UNREAD
 from emodsc.corpora.tables import column_places, plain_heading
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import usable

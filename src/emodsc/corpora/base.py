@@ -4,7 +4,7 @@ import re
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath, PurePosixPath
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -37,7 +37,7 @@ _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
     **dict.fromkeys(("m", "male", "man"), "male"),
 }
-_SPLITS = {
+SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -102,6 +102,8 @@ class ClipLabel:
     channel: int | None = None
     """Counted from 0. Without one the channels are mixed."""
     ratings: tuple[Rating, ...] = ()
+    place: str | None = field(default=None, compare=False)
+    """Where a stretch is given, such as a table's row, for messages."""
 
     @property
     def emotion(self) -> str | None:
@@ -155,6 +157,10 @@ class CorpusRecipe(Settings):
         """A file's name, for messages."""
         return ""
 
+    def suffixes(self) -> tuple[str, ...]:
+        """Return `label_suffixes`, for a recipe whose settings decide them."""
+        return self.label_suffixes
+
     def tables(self) -> list[str]:
         """Return the files outside the corpus that it reads, as the user has named them."""
         return []
@@ -175,33 +181,47 @@ class CorpusRecipe(Settings):
         start: float | str | None = None,
         end: float | str | None = None,
         channel: int | str | None = None,
+        ratings: Iterable[Rating] = (),
     ) -> ClipLabel:
         """Read values as people type them. `name` is by default the recording's path."""
-        renamed = {spelling(_tidy(old).lower()): new for old, new in self.labels.items()}
-        given = spelling(_plain(label))
-        chosen = renamed.get(given, given)
+        given, chosen = self._renamed(label)
+        votes = [(each, *self._renamed(each.label)) for each in ratings]
+        tidied = (each._replace(label=vote) for each, _, vote in votes)
+        kept = tuple(each for each in tidied if any(said is not None for said in each[1:]))
+        excluded = None
+        if not chosen and (given or not kept):
+            left_out = given or next((said for _, said, _ in votes if said), None)
+            excluded = f"label left out: {left_out}" if left_out else "no label"
         return ClipLabel(
             # Initials such as NA are a name. If they mean unknown, one speaker is the safe reading.
-            speaker=_tidy(speaker) or None,
-            gender=_GENDERS.get(_plain(gender), _plain(gender) or None),
-            language=_plain(language) or None,
-            source_label=spelling(_tidy(chosen).lower()) if chosen else given or None,
-            excluded=None if chosen else f"label left out: {given}" if given else "no label",
-            given_split=_SPLITS.get(_plain(split), _plain(split) or None),
+            speaker=tidy(speaker) or None,
+            gender=_GENDERS.get(plain(gender), plain(gender) or None),
+            language=plain(language) or None,
+            source_label=chosen or given or None,
+            excluded=excluded,
+            given_split=SPLIT_NAMES.get(plain(split), plain(split) or None),
             name=name and unicodedata.normalize("NFC", name),
             start=None if start is None else float(start),
             end=None if end is None else float(end),
             channel=None if channel is None else int(str(channel)),
+            ratings=kept,
         )
 
+    def _renamed(self, label: object) -> tuple[str, str | None]:
+        """Return a label in plain spelling, and what `labels` makes of it."""
+        renamed = {spelling(tidy(old).lower()): new for old, new in self.labels.items()}
+        given = spelling(plain(label))
+        return given, spelling(tidy(renamed.get(given, given)).lower()) or None
 
-def _tidy(value: object) -> str:
+
+def tidy(value: object) -> str:
     text = unicodedata.normalize("NFC", "" if value is None else str(value))
     return " ".join(text.replace("\u200b", "").split())
 
 
-def _plain(value: object) -> str:
-    return "" if (text := _tidy(value).lower()) in _BLANKS else text
+def plain(value: object) -> str:
+    """Return a value in lower case, or nothing if it stands for a blank."""
+    return "" if (text := tidy(value).lower()) in _BLANKS else text
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ def list_clips(user: UserFiles, corpus: Corpus) -> list[Listed]:
     """Return all clips, and one that is left out for each recording without any."""
     if not (recipe := corpus.recipe):
         return [(file, corpus.label(file.relative)) for file in find_audio(user, corpus)]
-    files = CorpusFiles(corpus.name, *find_files(user, corpus, recipe.label_suffixes), user)
+    files = CorpusFiles(corpus.name, *find_files(user, corpus, recipe.suffixes()), user)
     try:
         clips = [(file, corpus.admit(_named(file, label))) for file, label in recipe.clips(files)]
     except EmodscError:

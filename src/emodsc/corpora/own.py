@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -20,10 +19,11 @@ from emodsc.corpora.base import (
     with_slashes,
     without_suffix,
 )
-from emodsc.corpora.clips import speaker_faults, stop_at
-from emodsc.corpora.own_table import match_rows
+from emodsc.corpora.file_index import FileIndex
+from emodsc.corpora.headings import Column, TableOptions
+from emodsc.corpora.own_table import FIELDS, Entry, table_clips
+from emodsc.corpora.tables import read_sheets
 
-FIELDS = ("label", "speaker", "gender", "language", "split")
 MAX_WILDCARDS = 4
 
 
@@ -31,10 +31,14 @@ class OwnRecipe(CorpusRecipe):
     label_suffixes: ClassVar[tuple[str, ...]] = ()
 
     table: str | None = None
-    columns: dict[Literal["path", "label", "speaker", "gender", "language", "split"], Text] = {}
+    columns: dict[Column, Text] = {}
     """The table's headings, where they are not the usual ones."""
     ignore_columns: Several[Text] = ()
     """Headings to read nothing into, such as a `channel` that is not the audio's."""
+    raters: Several[Text] = ()
+    """The names of raters who have columns of their own."""
+    time_unit: Literal["s", "ms"] | None = None
+    """Of the times whose heading states none."""
     pattern: str | None = None
     label_folders: bool = False
 
@@ -64,37 +68,25 @@ class OwnRecipe(CorpusRecipe):
         pattern = compile_pattern(self.example)
         for file in recordings:
             if match := pattern.search(without_suffix(path := with_slashes(file.relative))):
-                yield file, self.label(**match.groupdict(), name=path)
+                yield file, self.label(**match.groupdict(), name=path, ratings=())
             else:
                 yield file, ClipLabel(excluded=UNRECOGNISED)
 
     def _from_table(self, files: CorpusFiles, table: Path) -> Iterator[Listed]:
-        rows, missing, faults = match_rows(files, table, self.columns.items(), self.ignore_columns)
-        found = {}
-        for path, (first, *others) in rows.items():
-            found[path] = self.label(**first.cells, name=path)
-            faults += [
-                f"rows {first.number} and {other.number} say different things of {path}. Keep one."
-                for other in others
-                if self.label(**other.cells, name=path) != found[path]
-            ]
-        faults += speaker_faults((f"row {rows[path][0].number}", found[path]) for path in found)
-        if len(missing) > len(found):
-            path, (first, *_) = next(iter(missing.items()))
-            faults.append(
-                f"{len(missing):,} of its {len(missing) + len(found):,} paths fit no audio file "
-                f"(first: row {first.number}, `{path}`). Check the folder, or remove those rows."
-            )
-        stop_at(str(table), faults)
+        columns = {str(name): heading for name, heading in self.columns.items()}
+        prefix = f"corpora.{files.corpus}."
+        options = TableOptions(columns, self.ignore_columns, self.raters, self.time_unit, prefix)
+        index = FileIndex(files.recordings)
+        sheets = read_sheets(table, options.choose, options.wanted, index.names_clip)
+        yield from (clips := table_clips(str(self.table), sheets, options, index, self._label))
+        listed = {file for file, _ in clips}
         for file in files.recordings:
-            yield file, found.get(file.relative, ClipLabel(excluded="not in the table"))
-        # A row without a file gets its place in the catalog too.
-        for path, own in missing.items():
-            place = f"{self.table}, row {', '.join(str(row.number) for row in own)}"
-            label = replace(
-                self.label(**own[0].cells), name=path, excluded=f"no such file: {place}"
-            )
-            yield AudioFile(path, path, ""), label
+            if file not in listed:
+                yield file, ClipLabel(excluded="not in the table")
+
+    def _label(self, file: AudioFile, entry: Entry) -> ClipLabel:
+        fields: dict[str, Any] = {"label": None, **entry.fields, **entry.stretch._asdict()}
+        return self.label(**fields, name=file.relative, ratings=entry.ratings)
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:

@@ -1,133 +1,251 @@
-"""Matching the rows of a user's table to the files in a folder."""
+"""From the rows of a user's tables to clips. Several rows may speak of one clip."""
 
-import re
-import unicodedata
+import json
+import logging
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from emodsc.audio.clips import Clip
+from emodsc.audio.read import MAX_DURATION_S
 from emodsc.core.errors import EmodscError
-from emodsc.corpora.base import CorpusFiles, as_windows_text, is_audio_name, without_suffix
-from emodsc.corpora.tables import Row, plain_heading, read_table
+from emodsc.corpora.base import SCALES, AudioFile, ClipLabel, Listed, Rating, plain, tidy
+from emodsc.corpora.clips import speaker_faults, stop_at
+from emodsc.corpora.file_index import FileIndex
+from emodsc.corpora.headings import Layout, TableOptions
+from emodsc.corpora.stretches import Stretch, channel_faults, number, read_stretches
+from emodsc.corpora.tables import Sheet
 
-HEADINGS = {
-    "path": ("path", "file", "file_name", "file_path", "audio", "audio_path", "wav", "clip"),
-    "label": ("emotion", "label", "class"),
-    "speaker": ("speaker", "speaker_id", "actor", "actor_id", "subject", "participant"),
-    "gender": ("gender", "sex"),
-    "language": ("language", "lang"),
-    "split": ("split", "partition"),
-}
-_Parts = tuple[str, ...]
+log = logging.getLogger(__name__)
 
-# Columns that change what a row means, and that nothing reads yet.
-# Headings are matched in lower case, without spaces or punctuation.
-_OF = "(audio|call|chunk|clip|event|file|region|seg|segment|speech|turn|utt|utterance|window)?"
-_UNIT = (
-    r"(at|in|of|pos|position|idx|index|point|offset|time|timestamp|timecode|ts|tc|t|hh?|mm?|ss?|ms"
-    r"|msecs?|millis|milliseconds?|secs?|seconds?|mins?|minutes?|frames?|samples?|us|ns|fff?)"
-)
-_BEFORE = "(time|timestamp|t|frame|sample|offset|ms|sec)"
-_EDGE = "(start|starts|beg|begin|beginning|onset|offset|end|ends|stop|finish|from|to|until)"
-_RATER = "(rater|annotator|labell?er|judge|listener|evaluator|coder|worker)"
-_MEANINGS = {
-    "a part of the file, but each row is taken for a whole file. Cut the audio into clips": (
-        rf"{_OF}{_BEFORE}?{_OF}{_EDGE}{_OF}{_UNIT}{{0,5}}|[tx](min|max)|t[01]|(in|out)point"
-        rf"|{_OF}(time|timestamp|timecode|timerange|timespan|interval|span){_UNIT}{{0,5}}"
-    ),
-    "one channel, but a file's channels are mixed. Save each channel as a file": (
-        rf"({_OF}|speaker|stereo)(channel|chan|chnl|ch)(id|idx|index|no|nr|num|number|name|lr)?"
-    ),
-    "raters, but each file gets one label. Give one row and one label for each file": (
-        rf"(label|emotion)?{_RATER}(id|name|no|nr|number|code|\d+|[a-c])?(label|emotion)?"
-    ),
-}
-UNREAD = re.compile("|".join(_MEANINGS.values()))
-_BLANK_OR_DATE = re.compile(r"$|20\d\d[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]20\d\d")
+FIELDS = ("label", "speaker", "gender", "language", "split")
+MAX_NUMBERED_CLASSES = 20
+_FACTS = ("source_label", "speaker", "gender", "language", "given_split")
+_NAMED = 10
 
 
-class Matched(NamedTuple):
-    found: dict[str, list[Row]]
-    """The rows of each file."""
-    missing: dict[str, list[Row]]
-    """The rows of each path that fits no file."""
-    faults: list[str]
+class Entry(NamedTuple):
+    """What one row says."""
+
+    number: int
+    path: str
+    stretch: Stretch
+    fields: dict[str, str]
+    ratings: list[Rating]
 
 
-def match_rows(
-    files: CorpusFiles, table: Path, columns: Iterable[tuple[str, str]], ignore: Sequence[str]
-) -> Matched:
-    chosen: dict[str, tuple[str, ...]] = {key: (to,) for key, to in columns}
-    index = _FileIndex([file.relative for file in files.recordings])
-    rows = read_table(
-        table,
-        HEADINGS | chosen,
-        [list(dict.fromkeys(["path", "label", *chosen]))],
-        names_clip=lambda cell: is_audio_name(cell) or bool(index.find(cell)),
-        watch=UNREAD,
-        ignore=ignore,
-    )
-    _refuse_unread(table, rows, files.corpus)
-    matched = Matched(defaultdict(list), defaultdict(list), [])
-    for row in rows:
-        match index.find(path := row.cells.pop("path")):
-            case []:
-                matched.missing[path or f"row {row.number}"].append(row)
-            case [file]:
-                matched.found[file].append(row)
-            case several:
-                matched.faults.append(
-                    f"row {row.number}: `{path}` may be {' or '.join(several[:2])}. "
+class _Said(NamedTuple):
+    sheet: Sheet
+    number: int
+    label: ClipLabel
+
+
+def read_entries(sheet: Sheet, options: TableOptions) -> list[Entry]:
+    """Turn a table's cells into clips, or stop at all the rows that are in doubt."""
+    layout = _without_worded_scales(sheet, options.layout(sheet))
+    headings, entries, faults = layout.headings, [], []
+    for row, stretch in zip(sheet.rows, read_stretches(sheet, headings, options), strict=True):
+        fields = {name: row.cells[headings[name]] for name in FIELDS if name in headings}
+        if "rater" in headings:
+            fields.pop("label", None)
+        try:
+            ratings = _ratings(row.cells, layout, options)
+        except ValueError as fault:
+            faults.append(f"{sheet.unit} {row.number}: {fault}")
+        else:
+            entries.append(Entry(row.number, row.cells[headings["path"]], stretch, fields, ratings))
+    stop_at(sheet.name, faults)
+    return entries
+
+
+def _without_worded_scales(sheet: Sheet, layout: Layout) -> Layout:
+    """A `valence` of `positive` and `negative` is no scale, nor is every `ratings` a list."""
+
+    def is_read(name: str, heading: str) -> bool:
+        cells = (row.cells[heading] for row in sheet.rows)
+        if name == "ratings":
+            return any(cell.startswith("[{") for cell in cells)
+        return name not in SCALES or any(number(cell) is not None for cell in cells)
+
+    kept = {name: heading for name, heading in layout.headings.items() if is_read(name, heading)}
+    return layout._replace(headings=kept)
+
+
+def _ratings(cells: Mapping[str, str], layout: Layout, options: TableOptions) -> list[Rating]:
+    def rating(rater: str | None, label: str | None, given: Any, columns: Any) -> Rating:
+        values = {}
+        for scale in SCALES:
+            if plain(cell := given.get(heading := columns.get(scale))):
+                if (value := number(str(cell))) is None:
+                    raise ValueError(
+                        f"`{heading}` is `{cell}`. Give a number, or leave it empty. "
+                        + options.ignoring([heading])
+                    )
+                values[scale] = value
+        return Rating(rater, label, **values)
+
+    headings, found = layout.headings, []
+    for rater, own in layout.raters.items():
+        found.append(rating(rater, cells.get(own.get("label", "")), cells, own))
+    if (listed := cells.get(headings.get("ratings", ""), "")).startswith("[{"):
+        names = {scale: scale for scale in SCALES}
+        found += [rating(e.get("rater"), e.get("label"), e, names) for e in json.loads(listed)]
+    if "rater" in headings:
+        name = tidy(cells[headings["rater"]]).lower()
+        own_row = rating(name, cells.get(headings.get("label", "")), cells, headings)
+        if not name and (plain(own_row.label) or own_row[2:] != Rating()[2:]):
+            raise ValueError("no rater, though other rows have one. Fill it in.")
+        return [*found, own_row]
+    # Beside the raters' own values, a scale's column holds their mean.
+    unrated = [each for each in SCALES if all(getattr(r, each) is None for r in found)]
+    return [*found, rating(None, None, cells, {each: headings.get(each) for each in unrated})]
+
+
+def table_clips(
+    source: str,
+    sheets: Iterable[Sheet],
+    options: TableOptions,
+    index: FileIndex,
+    label: Callable[[AudioFile, Entry], ClipLabel],
+) -> list[Listed]:
+    """Return a clip for all rows of one stretch. Those without a file are left out, as such."""
+    said: dict[tuple[AudioFile, Stretch], list[_Said]] = defaultdict(list)
+    faults = []
+    sheets = list(sheets)
+    several = len(sheets) > 1
+
+    def place(rows: Sequence[_Said]) -> str:
+        sheet = rows[0].sheet
+        numbers = ", ".join(str(each.number) for each in rows if each.sheet is sheet)
+        return f"{_shown(sheet.name)}, " * several + f"{sheet.unit} {numbers}"
+
+    for sheet in sheets:
+        folder, found = os.path.realpath(os.path.dirname(sheet.name)), {}
+        for entry in read_entries(sheet, options):
+            path = entry.path or place([_Said(sheet, entry.number, ClipLabel())])
+            if path not in found:
+                found[path] = index.find(entry.path, folder) or [AudioFile(path, path, "")]
+            file, *others = found[path]
+            said[file, entry.stretch].append(row := _Said(sheet, entry.number, label(file, entry)))
+            if others:
+                said[file, entry.stretch].pop()
+                faults.append(
+                    f"{place([row])}: `{path}` may be {file.relative} or {others[0].relative}. "
                     "Give its folder too."
                 )
-    return matched
+    clips, places = [], []
+    for (file, stretch), rows in said.items():
+        if not rows:
+            continue
+        clip = rows[0].label
+        for row in rows[1:]:
+            if merged := _merged(clip, row.label):
+                clip = merged
+            elif file.location:
+                first = next((each for each in rows if not _merged(each.label, row.label)), rows[0])
+                both = f"{row.sheet.unit}s {first.number} and {row.number}"
+                both = f"{place([first])} and {place([row])}" if several else both
+                name = file.relative + Clip("", *stretch).suffix
+                faults.append(f"{both} say different things of {name}. Keep one.")
+        where = f"{source}, " * (not several) + place(rows)
+        clips.append((file, _placed(clip, file, where)))
+        places.append(place(rows[:1]))
+    present = [(at, *clip) for at, clip in zip(places, clips, strict=True) if clip[0].location]
+    faults += speaker_faults((at, clip) for at, _, clip in present)
+    faults += channel_faults((at, Clip(f.location, channel=c.channel)) for at, f, c in present)
+    faults += _numbered_label_faults([(at, clip) for at, _, clip in present], options.prefix)
+    files = {file: at for at, (file, _) in reversed([*zip(places, clips, strict=True)])}
+    if len(missing := [file for file in files if not file.location]) * 2 > len(files):
+        lost = next(file for file, _ in clips if not file.location)
+        faults.append(
+            f"{len(missing):,} of its {len(files):,} paths fit no audio file "
+            f"(first: {files[lost]}, `{lost.path}`). Check the folder, or remove those rows."
+        )
+    stop_at(source, faults)
+    if not clips:
+        raise EmodscError(f"{source} has no rows. Give one for each clip.")
+    _report_shared_speakers(source, [clip for _, clip in clips if not clip.excluded])
+    return clips
 
 
-class _FileIndex:
-    """Finds a file whose path was typed in another case, without its suffix, or from elsewhere."""
-
-    def __init__(self, files: Sequence[str]) -> None:
-        self._exact = set(files)
-        self._whole: dict[_Parts, list[str]] = defaultdict(list)
-        self._endings: dict[_Parts, list[str]] = defaultdict(list)
-        for file in files:
-            names = {file, as_windows_text(file)}
-            for parts in {_parts(each) for name in names for each in (name, without_suffix(name))}:
-                self._whole[parts].append(file)
-                for start in range(1, len(parts)):
-                    self._endings[parts[start:]].append(file)
-
-    def find(self, path: str) -> list[str]:
-        if path in self._exact:
-            return [path]
-        parts = _parts(path)
-        if found := self._whole.get(parts) or self._endings.get(parts):
-            return found
-        tails = (self._whole.get(parts[start:]) for start in range(1, len(parts)))
-        return next(filter(None, tails), [])
+def _shown(name: str) -> str:
+    """The catalog is the same on every machine."""
+    return "/".join(name.replace(os.sep, "/").split("/")[-2:])
 
 
-def _parts(path: str) -> _Parts:
-    return PurePosixPath(unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()).parts
+def _merged(one: ClipLabel, other: ClipLabel) -> ClipLabel | None:
+    """Return all that two rows say of a clip, or None if they contradict each other."""
+
+    def joined(first: Sequence[Any], second: Sequence[Any]) -> list[Any] | None:
+        pairs = [{a, b} - {None} for a, b in zip(first, second, strict=True)]
+        return (
+            None if any(len(each) > 1 for each in pairs) else [min(p, default=None) for p in pairs]
+        )
+
+    if one == other:
+        return one
+    if not (facts := joined(*([getattr(clip, each) for each in _FACTS] for clip in (one, other)))):
+        return None
+    ratings = list(one.ratings)
+    places = {each.rater: place for place, each in enumerate(ratings)}
+    for rating in other.ratings:
+        if (place := places.get(rating.rater)) is None:
+            ratings.append(rating)
+        elif both := joined(ratings[place], rating):
+            ratings[place] = Rating(*both)
+        else:
+            return None
+    deciding = max(one, other, key=lambda each: (bool(each.source_label), not each.excluded))
+    return replace(deciding, **dict(zip(_FACTS, facts, strict=True)), ratings=tuple(ratings))
 
 
-def _refuse_unread(table: Path, rows: Sequence[Row], corpus: str) -> None:
-    """An empty column says nothing, and a date says when a recording was made, not where in it."""
-    found = dict.fromkeys(
-        heading
-        for row in rows
-        for heading, cell in row.watched.items()
-        if not _BLANK_OR_DATE.match(cell)
+def _placed(clip: ClipLabel, file: AudioFile, place: str) -> ClipLabel:
+    excluded = clip.excluded if file.location else f"no such file: {place}"
+    if not excluded and clip.start is not None and clip.end is not None:
+        if clip.end == clip.start:
+            excluded = f"no such stretch: a point in time, {place}"
+        elif clip.end - clip.start > MAX_DURATION_S:
+            excluded = f"too long: over {MAX_DURATION_S} s, {place}"
+    is_whole = (clip.start, clip.end, clip.channel) == Stretch()
+    ratings = tuple(sorted(clip.ratings, key=lambda each: each.rater or ""))
+    return replace(clip, excluded=excluded, ratings=ratings, place=None if is_whole else place)
+
+
+def _numbered_label_faults(clips: Sequence[tuple[str, ClipLabel]], prefix: str) -> Iterator[str]:
+    """Numbers may be the codes of classes, or a scale under the wrong heading."""
+    places: dict[str, str] = {}
+    for place, clip in clips:
+        for label in (clip.source_label, *(each.label for each in clip.ratings)):
+            if label and not clip.excluded:
+                places.setdefault(label, place)
+    values = {label: value for label in places if (value := number(label)) is not None}
+    if len(values) * 2 <= len(places):
+        return
+    cure = (
+        f"If they are a scale, head their column {', '.join(SCALES[:2])} or {SCALES[2]}. If they "
+        f"stand for classes, name those in `{prefix}labels`."
     )
-    faults = [
-        f"{' and '.join(own)}: this names {meaning}."
-        for meaning, pattern in _MEANINGS.items()
-        if (own := [f"`{each}`" for each in found if re.fullmatch(pattern, plain_heading(each))])
-    ]
-    if faults:
-        names = ", ".join(f'"{each}"' for each in found)
-        otherwise = f"If they mean nothing here, set `corpora.{corpus}.ignore_columns: [{names}]`."
-        raise EmodscError(
-            "\n".join([f"{table} has columns that cannot be used.", *faults, otherwise])
+    whole = {value for value in values.values() if value.is_integer()}
+    if len(whole) < len(values) or len(values) > MAX_NUMBERED_CLASSES:
+        label = next((each for each, value in values.items() if value not in whole), [*values][-1])
+        yield f"{places[label]}: `{label}` is one of {len(values)} numbers among the labels. {cure}"
+    else:
+        log.warning(
+            "The labels %s are numbers, each taken for a class. %s", ", ".join(values), cure
+        )
+
+
+def _report_shared_speakers(source: str, clips: Sequence[ClipLabel]) -> None:
+    splits: dict[str, set[str]] = defaultdict(set)
+    for clip in clips:
+        if clip.speaker and clip.given_split:
+            splits[clip.speaker].add(clip.given_split)
+    if shared := sorted(speaker for speaker, own in splits.items() if len(own) > 1):
+        log.warning(
+            "%s: %d of %d speakers are in more than one of its splits (%s), so a score on those "
+            "splits is not one on unseen speakers.",
+            *(source, len(shared), len(splits)),
+            ", ".join(shared[:_NAMED] + ["..."] * (len(shared) > _NAMED)),
         )

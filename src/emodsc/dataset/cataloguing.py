@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -55,6 +56,7 @@ def make_catalog(
     for corpus in corpora:
         log.info("%s", _summary(corpus, catalog.filter(corpus=corpus.name)))
         if corpus.recipe:
+            _name_cut_short(catalog.filter(corpus=corpus.name).drop_nulls(["end", "note"]))
             _name_left_out(catalog.filter(corpus=corpus.name).drop_nulls("excluded"))
     return catalog
 
@@ -94,7 +96,7 @@ def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) 
             + tuple(getattr(label, field) for field in _LABEL_FIELDS)
             + (clip.start, clip.end, clip.channel)
             + ([each._asdict() for each in label.ratings] or None,)
-            + (Measures(label.excluded) if label.excluded else measured[clip])[:-1]
+            + (Measures(label.excluded) if label.excluded else _placed(measured[clip], label))[:-1]
             for file, label, clip in listing
         ],
         schema=_SCHEMA,
@@ -102,6 +104,17 @@ def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) 
     )
     _require_most_readable(corpus, rows.filter([not label.excluded for _, label, _ in listing]))
     return completed(_with_clip_ids(rows))
+
+
+def _placed(found: Measures, label: ClipLabel) -> Measures:
+    """Name the row that gave a stretch beside what is amiss with it."""
+    said = {key: getattr(found, key) for key in ("excluded", "note") if label.place}
+    placed: dict[str, Any] = {
+        key: f"{text}{',' if ':' in text else ':'} {label.place}"
+        for key, text in said.items()
+        if text
+    }
+    return found._replace(**placed)
 
 
 def _require_most_readable(corpus: Corpus, opened: pl.DataFrame) -> None:
@@ -112,9 +125,12 @@ def _require_most_readable(corpus: Corpus, opened: pl.DataFrame) -> None:
             f"(first: {pointers['path'][0]}). Run `git lfs pull` in that folder{otherwise}."
         )
     if (bad := opened.drop_nulls("excluded")).height * 2 > opened.height:
+        kind, cure = "files", "Get a sound copy of the corpus."
+        if bad["excluded"][0].startswith("no such"):
+            kind, cure = "clips", "Check their channels, and that their times are in those files."
         raise EmodscError(
-            f"{corpus.name}: {bad.height:,} of {opened.height:,} files cannot be used "
-            f"(first: {bad['path'][0]}, {bad['excluded'][0]}). Get a sound copy of the corpus."
+            f"{corpus.name}: {bad.height:,} of {opened.height:,} {kind} cannot be used "
+            f"(first: {bad['path'][0]}, {bad['excluded'][0]}). {cure}"
         )
 
 
@@ -142,6 +158,12 @@ def _name_left_out(rows: pl.DataFrame) -> None:
             named = [f"{path} ({why})" for path, why in own["path", "excluded"][:_NAMED].rows()]
             more = f"; {own.height - _NAMED:,} more in the catalog" * (own.height > _NAMED)
             log.warning("Going on without %s%s", "; ".join(named), more)
+
+
+def _name_cut_short(rows: pl.DataFrame) -> None:
+    if rows.height:
+        named = (f"{path} ({note})" for path, note in rows["path", "note"][:_NAMED].rows())
+        log.warning("Stretches used as far as they go (%d): %s", rows.height, "; ".join(named))
 
 
 def _summary(corpus: Corpus, rows: pl.DataFrame) -> str:

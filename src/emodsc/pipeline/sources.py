@@ -152,7 +152,7 @@ def _labelling_digest(corpus: Corpus) -> str:
 
 def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
     recipe = corpus.recipe
-    files, label_files = find_files(workspace, corpus, recipe.label_suffixes if recipe else ())
+    files, label_files = find_files(workspace, corpus, recipe.suffixes() if recipe else ())
     copy = find_copy(workspace, corpus)
     if copy and copy.downloaded and len(files) < len(read_record(corpus.name)):
         raise EmodscError(
