@@ -4,6 +4,7 @@ python benchmarks/per_clip.py FOLDER... [--clips N]
 """
 
 import argparse
+import io
 import os
 import random
 import tempfile
@@ -14,6 +15,7 @@ import audiomentations
 import librosa
 import numpy as np
 import reference
+import scipy.signal
 import soundfile
 import torch
 from threadpoolctl import threadpool_limits
@@ -22,11 +24,13 @@ import emodsc
 from emodsc.audio.signal import Signal
 from emodsc.audio.trim import Trim
 from emodsc.augment.awgn import Awgn
+from emodsc.augment.background import Background
 from emodsc.augment.noise import Noise
 from emodsc.augment.pitch import Pitch
 from emodsc.augment.rir import Rir
 from emodsc.augment.stretch import Stretch
 from emodsc.augment.tanh import Tanh
+from emodsc.augment.telephone import Telephone
 from emodsc.pipeline.workspace import Workspace
 
 RATE = reference.SAMPLE_RATE
@@ -48,6 +52,19 @@ def augmenter(kind, **options):
     return lambda clip: made(clip, RATE)
 
 
+def telephone(subtype):
+    """The same steps from librosa, scipy and soundfile, with the filter designed once."""
+    band = scipy.signal.butter(4, (300, 3400), "bandpass", fs=8000, output="sos")
+
+    def apply(clip):
+        narrow, file = librosa.resample(clip, orig_sr=RATE, target_sr=8000), io.BytesIO()
+        soundfile.write(file, scipy.signal.sosfilt(band, narrow), 8000, subtype, format="WAV")
+        file.seek(0)
+        return librosa.load(file, sr=RATE)[0]
+
+    return apply
+
+
 def work(scratch):
     """Map each name to its baseline, our function and their sample rate."""
     os.environ["EMODSC_STORE"] = str(scratch)
@@ -55,6 +72,9 @@ def work(scratch):
     decay = np.logspace(0, -3, RATE)
     soundfile.write(scratch / "rooms/a.wav", np.random.default_rng(0).uniform(-decay, decay), RATE)
     rir = Rir(folder="rooms").pinned(Workspace(scratch))
+    (scratch / "noise").mkdir()
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 90 * 44_100)
+    soundfile.write(scratch / "noise/a.wav", noise, 44_100)
     return {
         "spectral162": feature("spectral162", RATE),
         "image": feature("image", RATE),
@@ -69,14 +89,20 @@ def work(scratch):
         "rir": transform(
             augmenter(audiomentations.ApplyImpulseResponse, ir_path=scratch / "rooms"), rir
         ),
+        "telephone, mulaw": transform(telephone("ULAW"), Telephone(codecs="mulaw")),
+        "telephone, gsm": transform(telephone("GSM610"), Telephone(codecs="gsm")),
+        "background": transform(
+            augmenter(audiomentations.AddBackgroundNoise, sounds_path=scratch / "noise"),
+            Background(folder="noise").pinned(Workspace(scratch)),
+        ),
     }
 
 
 def seconds(function, clips):
-    started = time.perf_counter()
+    started = time.process_time()
     for clip in clips:
         function(clip)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def agreement(name, theirs, ours, clips):
@@ -85,7 +111,7 @@ def agreement(name, theirs, ours, clips):
         pairs = [(theirs(clip.astype(float)), ours(clip)) for clip in clips]
         levels = [10 * np.log10(np.sum(a**2) / np.sum((a - b) ** 2)) for a, b in pairs]
         return f"{min(levels[:-1]):.0f} dB at worst; {levels[-1]:.0f} dB on one minute"
-    if name in ("noise", "awgn", "tanh", "rir"):
+    if not hasattr(reference, name) or name == "noise":
         return "random"
     error = 1e-4 if name in ("spectral162", "image") else 0.02
     equal = [np.allclose(ours(clip), theirs(clip), rtol=1e-3, atol=error) for clip in clips]

@@ -14,6 +14,8 @@ TRANSFORMS = Registry[Transform | SpecAugment](
         "awgn": "emodsc.augment.awgn:Awgn",
         "rir": "emodsc.augment.rir:Rir",
         "tanh": "emodsc.augment.tanh:Tanh",
+        "telephone": "emodsc.augment.telephone:Telephone",
+        "background": "emodsc.augment.background:Background",
         "specaugment": "emodsc.augment.specaugment:SpecAugment",
     },
 )
