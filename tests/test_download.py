@@ -444,3 +444,25 @@ def test_echothief_is_fetched_for_rir_alone_and_is_no_corpus(workspace):
 def test_echothief_downloads_like_a_corpus(site):
     files = {f"EchoThiefImpulseResponseLibrary/Caves/{n}.wav": b"x" for n in range(115)}
     assert download(served(site, "echothief", zipped(files), 115)) == files
+
+
+def test_shemos_two_archives_are_each_checked_and_make_one_corpus(site):
+    files = {"F03S02.wav": b"she", "M02F01.wav": b"he"}
+    packed = {f"{name[0]}.zip": zipped({name: content}) for name, content in files.items()}
+    archives = tuple((name, hashlib.sha256(each).hexdigest()) for name, each in packed.items())
+    site.files = {f"/archive/{name}": content for name, content in packed.items()}
+    site.faults["/archive/M.zip"] = [POINTER] * 2
+    corpus = served(site, "shemo", files=2, archives=archives)
+    fails(corpus, "SHA256 checksum is")
+    assert download(corpus) == files
+    assert asked(site).count("/archive/F.zip") == 1
+
+
+@pytest.mark.parametrize("changed", ["wav/DK_001_A_1.wav", "annotations.csv"])
+def test_an_archive_packed_on_request_is_checked_by_its_audio_and_labels(site, changed):
+    files = {"wav/DK_001_A_1.wav": b"sound", "annotations.csv": b"labels"}
+    hashes = "".join(sorted(hashlib.sha256(each).hexdigest() for each in files.values()))
+    pinned = {"files": 1, "contents": hashlib.sha256(hashes.encode()).hexdigest()}
+    fails(served(site, "emotale", zipped(files | {changed: b"x"}), **pinned), "wrong checksum")
+    files["README.md"] = b"any"
+    assert download(served(site, "emotale", zipped(files), **pinned)) == files

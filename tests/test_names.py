@@ -26,6 +26,16 @@ REAL = [name for name in CORPORA if name != "synthetic"]
         ("emodb", "wav/03a01Ea.wav", "emodb/03", "male", "de", "disgust"),
         ("emovo", "f1/pau-f1-b1.wav", "emovo/f1", "female", "it", "fear"),
         ("mesd", "Anger_M_A_de_nuevo.wav", None, "male", "es", "anger"),
+        ("nemo", "samples/KD0_surprised_12.wav", "nemo/KD0", "female", "pl", "surprise"),
+        ("emotale", "wav/DK_004_A_5.wav", "emotale/004", "male", "da", "anger"),
+        ("emotale", "wav/EN_016_B_1.wav", "emotale/016", "female", "en", None),
+        ("subesco", "M_04_NIPUN_S_9_SAD_3].wav", "subesco/M_04", "male", "bn", "sadness"),
+        ("cafe", "ColŠre/Faible/02-C-1-1.wav", "cafe/02", "female", "fr", "anger"),
+        ("cafe", "Surprise/Fort/11-S-2-6.wav", "cafe/11", "male", "fr", "surprise"),
+        ("shemo", "male/M02F01.wav", "shemo/M02", "male", "fa", "fear"),
+        ("shemo", "F03W02.wav", "shemo/F03", "female", "fa", "surprise"),
+        ("iemocap", "Ses05M_script01_1b_F003.wav", "iemocap/Ses05F", "female", "en", None),
+        ("meld", "dev_splits_complete/dia3_utt12.mp4", None, None, "en", None),
     ],
 )
 def test_a_name_gives_its_facts(corpus, path, speaker, gender, language, emotion):
@@ -42,6 +52,9 @@ def test_a_name_gives_its_facts(corpus, path, speaker, gender, language, emotion
         ("tess", "OAF_Fear/OAF_back_fear.wav", "oaf_back_FEAR.wav"),
         ("esd", "0011/Angry/train/0011_000400.wav", "0011_000400.wav"),
         ("crema_d", "1040_ITH_SAD_X.wav", "é b/1040_ITH_SAD_XX.wav"),
+        ("cafe", "Dégoût/Fort/12-D-2-6.wav", "D‚go–t/12-d-2-6.aiff"),
+        ("subesco", "F_02_MONIKA_S_2_SURPRISE_3].wav", "f_02_monika_s_2_surprise_3.wav"),
+        ("meld", "train/output_repeated_splits_test/dia1_utt0.mp4", "test_dia1_utt0.wav"),
     ],
 )
 def test_layouts_agree(corpus, one, other):
@@ -52,7 +65,7 @@ def test_layouts_agree(corpus, one, other):
 @given(st.sampled_from(REAL), st.text())
 def test_any_text_gives_a_label_or_a_reason(corpus, path):
     label = parse_clip(corpus, path)
-    assert label.excluded or label.source_label
+    assert label.excluded or label.source_label or (label.name and CORPORA[corpus].recipe)
 
 
 @given(st.sampled_from(REAL), st.lists(st.text("xyzé _", min_size=1), max_size=3), st.data())
@@ -62,6 +75,28 @@ def test_outer_folders_and_one_changed_letter_break_nothing(corpus, folders, dat
     place = data.draw(st.integers(0, len(example) - 1))
     changed = example[:place] + data.draw(st.characters()) + example[place + 1 :]
     assert parse_clip(corpus, changed).emotion in (*EMOTIONS, None)
+
+
+@given(st.sampled_from(REAL), st.sampled_from([str.upper, str.lower]), st.sampled_from("/\\"))
+def test_case_slashes_and_format_change_nothing(corpus, cased, slash):
+    example = CORPORA[corpus].example
+    other = cased(example[:-4] + ".flac").replace("/", slash)
+    assert parse_clip(corpus, other) == parse_clip(corpus, example)
+    assert parse_clip(corpus, other).name
+
+
+@given(st.integers(1, 5), *[st.sampled_from("FM")] * 2, st.integers(0, 999))
+def test_an_iemocap_turn_is_its_speakers_whoever_wore_the_markers(session, marked, speaks, turn):
+    label = parse_clip("iemocap", f"Ses0{session}{marked}_impro05a_{speaks}{turn:03}.wav")
+    assert (label.speaker, label.gender[0]) == (f"iemocap/Ses0{session}{speaks}", speaks.lower())
+
+
+@given(st.integers(0, 1100), st.integers(0, 40))
+def test_melds_splits_never_share_a_name(dialogue, line):
+    folders = ("train/train_splits", "dev_splits_complete", "output_repeated_splits_test")
+    labels = [parse_clip("meld", f"test/{each}/dia{dialogue}_utt{line}.mp4") for each in folders]
+    assert [label.given_split for label in labels] == ["train", "validation", "test"]
+    assert len({label.name for label in labels}) == 3
 
 
 def test_an_unknown_corpus_gets_the_nearest_name():
@@ -78,7 +113,7 @@ def test_every_published_label_is_reproduced(real_data):
     assert not any(label.excluded for label in labels)
 
 
-@pytest.mark.parametrize("corpus", REAL[:11])
+@pytest.mark.parametrize("corpus", REAL[: REAL.index("nemo")])
 def test_every_listed_path_is_recognised(real_data, corpus):
     paths = (real_data / f"listings/{corpus}.txt").read_text(encoding="utf-8").splitlines()
     assert len(paths) == CORPORA[corpus].files == CORPORA[corpus].count(paths)

@@ -19,6 +19,7 @@ def corpora(
     from rich.table import Table
 
     from emodsc.corpora.download.state import overview
+    from emodsc.corpora.known import CORPORA
     from emodsc.pipeline.params import load_params_if_any
     from emodsc.pipeline.workspace import Workspace
 
@@ -28,7 +29,8 @@ def corpora(
     for column in table.columns:
         column.overflow = "fold"
     steps, faulty = [], False
-    for corpus in map(params.collection, params.downloads() | params.recipes()):
+    real = {name: corpus for name, corpus in CORPORA.items() if corpus.homepage}
+    for corpus in map(params.collection, real | params.downloads() | params.recipes()):
         seen = overview(workspace, corpus, verify=verify)
         files = f"{seen.files:,}" + (f"/{corpus.files:,}" if corpus.files else "")
         table.add_row(corpus.name, seen.state, files, corpus.licence, corpus.citation)

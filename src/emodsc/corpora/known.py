@@ -12,7 +12,9 @@ from emodsc.corpora.emodb import EMODB
 from emodsc.corpora.emotale import EMOTALE
 from emodsc.corpora.emovo import EMOVO
 from emodsc.corpora.esd import ESD
+from emodsc.corpora.iemocap import IEMOCAP
 from emodsc.corpora.jl import JL
+from emodsc.corpora.meld import MELD
 from emodsc.corpora.mesd import MESD
 from emodsc.corpora.nemo import NEMO
 from emodsc.corpora.ravdess import RAVDESS, RAVDESS_SONG
@@ -41,6 +43,8 @@ CORPORA = {
         SUBESCO,
         CAFE,
         SHEMO,
+        IEMOCAP,
+        MELD,
         SYNTHETIC,
     )
 }
@@ -52,7 +56,8 @@ DOWNLOADS: dict[str, Collection] = {
 def parse_clip(corpus: str, relative_path: str | PathLike[str]) -> ClipLabel:
     """Return what a path inside a built-in corpus says of its clip. The file is not opened.
 
-    A name that does not fit the corpus gives a label with only `excluded` set.
+    A name that does not fit the corpus gives a label with only `excluded` set. What is in label
+    files is not given: any ratings, IEMOCAP's and MELD's labels, and MELD's speakers.
     """
     if corpus not in CORPORA:
         raise EmodscError(f"Unknown corpus `{corpus}`. {suggest(corpus, CORPORA)}")

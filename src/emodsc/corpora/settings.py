@@ -17,6 +17,7 @@ from emodsc.corpora.own import OwnRecipe
 CREDITS = ("licence", "citation", "shareable")
 RECIPES = Registry[CorpusRecipe]("corpus", (CorpusRecipe,), {})
 """A built-in corpus is named by its entry's key, so these are all plug-ins."""
+_OWN_KEYS = {RECIPES.key, *OwnRecipe.model_fields} - set(CorpusRecipe.model_fields)
 
 
 class CorpusOptions(Settings):
@@ -54,10 +55,7 @@ class CorpusSettings(Settings):
             with explained("params.yaml", "corpora", str(name)):
                 keys = set(settings) if isinstance(settings, dict) else set()
                 # The user's own corpus keeps its name when a built-in one gets the same.
-                is_own = keys & {RECIPES.key, *OwnRecipe.model_fields} - {
-                    *CorpusRecipe.model_fields
-                }
-                if (name in CORPORA or name in DOWNLOADS) and not is_own:
+                if (name in CORPORA or name in DOWNLOADS) and not keys & _OWN_KEYS:
                     entries[name] = CorpusOptions.model_validate(settings)
                 elif RECIPES.key in keys:
                     entries[name] = RECIPES.create(settings)

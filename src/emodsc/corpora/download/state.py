@@ -31,8 +31,10 @@ def login_advice(collection: Collection) -> str:
 
 def waiting_for(user: UserFiles, collection: Collection) -> str | None:
     """Return what the user must do before an absent corpus can be fetched, if anything."""
-    if not collection.source or find_copy(user, collection):
+    if not (collection.source or collection.homepage) or find_copy(user, collection):
         return None
+    if not collection.source:
+        return f"Get it from {collection.homepage}, and put it at data/raw/{collection.name}."
     own_copy = f"Or put a copy at data/raw/{collection.name}."
     if collection.source.terms:
         return (
@@ -116,6 +118,6 @@ def overview(user: UserFiles, collection: Collection, *, verify: bool) -> Overvi
         whole = count >= collection.files
         return Overview("downloaded", count) if whole else Overview("faulty", count, again)
     if count < collection.files:
-        step = "Your copy is used as it is. Move it away to have the whole corpus downloaded."
-        return Overview("your copy, partial", count, step)
+        step = " Move it away to have the whole corpus downloaded." if collection.source else ""
+        return Overview("your copy, partial", count, f"Your copy is used as it is.{step}")
     return Overview("your copy", count)
