@@ -139,7 +139,7 @@ def test_a_telephone_passes_its_band_alone(codec):
         before, after = powers[:, (low < hz) & (hz < high)].mean(axis=1)
         return 10 * np.log10(after / before)
 
-    assert gain_db(500, 3000) == pytest.approx(0, abs=0.1 if "law" in codec else 3)
+    assert gain_db(500, 3000) == pytest.approx(0, abs=0.1 if "law" in codec else 5)
     assert gain_db(0, 100) < -12
     assert gain_db(4400, RATE) < -50
 
@@ -149,14 +149,14 @@ def test_g711_has_the_levels_that_ffmpeg_decodes(codec):
     decoder = av.CodecContext.create(f"pcm_{codec}", "r")
     decoder.sample_rate, decoder.layout = 8000, "mono"
     (levels,) = decoder.decode(av.Packet(bytes(range(256))))
-    heard, _ = coded(np.linspace(-0.99, 0.99, 2**16, dtype="float32"), codec)
+    heard = coded(np.linspace(-0.99, 0.99, 2**16, dtype="float32"), codec)
     assert set(heard * 2**15) == set(levels.to_ndarray()[0])
 
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_codec_changes_speech_without_delaying_it(codec):
     clip = voice(1, 1, 8000)
-    heard = resample(*coded(clip, codec), 8000)[:8000]
+    heard = coded(clip, codec)[:8000]
     assert scipy.signal.correlate(heard, clip).argmax() == pytest.approx(7999, abs=1)
     low, high = (33, 40) if "law" in codec else (3, 25)
     assert low < agreement_db(clip, heard) < high

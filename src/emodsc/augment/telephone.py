@@ -44,21 +44,21 @@ class Telephone(Transform):
         narrow = resample(signal.samples, signal.sample_rate, RATE)
         line: Samples = sosfilt(_band(self.low_hz, self.high_hz), narrow).astype(np.float32)
         scale = np.float32(max(rms(line) / _LINE_RMS, np.abs(line).max() / 0.99))
-        heard, rate = coded(line / (scale or np.float32(1)), str(draw["codec"]))
-        return fix_length(resample(heard * scale, rate, signal.sample_rate), len(signal.samples))
+        heard = coded(line / (scale or np.float32(1)), str(draw["codec"]))
+        return fix_length(resample(heard * scale, RATE, signal.sample_rate), len(signal.samples))
 
 
-def coded(samples: Samples, codec: str) -> tuple[Samples, int]:
-    """Encode samples at 8 kHz. Return what the decoder gives, and at which rate."""
+def coded(samples: Samples, codec: str) -> Samples:
+    """Encode samples at 8 kHz, and decode them again."""
     if codec == "opus":
         return _by_opus(samples)
     file = io.BytesIO()
     soundfile.write(file, samples, RATE, _SUBTYPES[codec], format="WAV")
     file.seek(0)
-    return soundfile.read(file, len(samples), dtype="float32")[0], RATE
+    return np.asarray(soundfile.read(file, len(samples), dtype="float32")[0])
 
 
-def _by_opus(samples: Samples) -> tuple[Samples, int]:
+def _by_opus(samples: Samples) -> Samples:
     import av
 
     encoder = av.CodecContext.create("libopus", "w")
@@ -71,7 +71,8 @@ def _by_opus(samples: Samples) -> tuple[Samples, int]:
     decoder = av.CodecContext.create("opus", "r")
     decoder.extradata = encoder.extradata
     frames = [each for packet in (*packets, None) for each in decoder.decode(packet)]
-    return np.concatenate([each.to_ndarray()[0] for each in frames]), frames[0].sample_rate
+    decoded = np.concatenate([each.to_ndarray()[0] for each in frames])
+    return resample(decoded, frames[0].sample_rate, RATE)
 
 
 @cache
