@@ -239,6 +239,10 @@ class Corpus(Collection):
     """Whether its licence allows passing a clip on."""
 
     @property
+    def built_in(self) -> bool:
+        return self.parse is not None
+
+    @property
     def family(self) -> str:
         """The name shared by corpora with the same speakers, and the prefix of those speakers."""
         return self.speakers_of or self.name

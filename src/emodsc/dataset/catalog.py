@@ -6,6 +6,7 @@ import polars as pl
 
 from emodsc.core.parquet import read_frame, write_frame
 from emodsc.corpora.base import SCALES
+from emodsc.corpora.known import CORPORA
 
 VERSION = 2
 STRETCH = {"start": pl.Float64(), "end": pl.Float64(), "channel": pl.Int32()}
@@ -34,6 +35,11 @@ def completed(clips: pl.DataFrame) -> pl.DataFrame:
 
 def usable(catalog: pl.DataFrame) -> pl.DataFrame:
     return catalog.filter(pl.col("excluded").is_null())
+
+
+def is_built_in(clips: pl.DataFrame) -> pl.Expr:
+    """A user's own corpus may have a built-in one's name, so a catalog says which it is."""
+    return pl.col("built_in") if "built_in" in clips else pl.col("corpus").is_in(list(CORPORA))
 
 
 def exclusion_kind(column: str = "excluded") -> pl.Expr:

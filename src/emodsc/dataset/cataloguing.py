@@ -103,7 +103,7 @@ def _rows(corpus: Corpus, listing: _Listing, measured: Mapping[Clip, Measures]) 
         orient="row",
     )
     _require_most_readable(corpus, rows.filter([not label.excluded for _, label, _ in listing]))
-    return completed(_with_clip_ids(rows))
+    return completed(_with_clip_ids(rows)).with_columns(built_in=corpus.built_in)
 
 
 def _placed(found: Measures, label: ClipLabel) -> Measures:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from emodsc.corpora.known import CORPORA
+from emodsc.dataset.catalog import is_built_in
 
 
 def with_duplicate_reasons(clips: pl.DataFrame, label: str, *within: str) -> pl.DataFrame:
@@ -10,7 +10,7 @@ def with_duplicate_reasons(clips: pl.DataFrame, label: str, *within: str) -> pl.
     take, clip = ("take", *within), pl.col("clip_id")
     lossy = ~pl.col("path").str.contains(r"(?i)\.(wave?|w64|rf64|aif[fc]?|au|sph|flac)$")
     # The owners' copy has the true speaker.
-    preference = [~pl.col("corpus").is_in(list(CORPORA)), lossy, -pl.col("sample_rate"), clip]
+    preference = [~is_built_in(clips), lossy, -pl.col("sample_rate"), clip]
     first, last = clip.first().over(take), clip.last().over(take)
     other = pl.when(clip == first).then(last).otherwise(first)
     identical = pl.col("audio_hash") == pl.col("audio_hash").first().over(take)

@@ -5,8 +5,7 @@ import polars as pl
 from emodsc.core.errors import suggest
 from emodsc.core.folders import UserFiles
 from emodsc.corpora.base import EMOTIONS, harmonise
-from emodsc.corpora.known import CORPORA
-from emodsc.dataset.catalog import completed, families, usable
+from emodsc.dataset.catalog import completed, families, is_built_in, usable
 from emodsc.dataset.corrections import read_corrections
 from emodsc.dataset.dataset import Corrections, Dataset, LabelMap
 from emodsc.dataset.folds import MARKS, Folds
@@ -52,11 +51,12 @@ def map_labels(clips: pl.DataFrame, settings: DatasetSettings, notes: list[str])
         if key not in known:
             hint = f"Did you mean `{harmonise(key)}`?" if harmonise(key) else suggest(key, known)
             raise ValueError(f"labels: no clip is labelled `{key}`. {hint}")
+    built_in = set(clips.filter(is_built_in(clips))["corpus"].unique())
     label_map: LabelMap = {}
     for corpus, own, example in found:
         if label := classes.get(own, classes.get(harmonise(own) or own)):
             label_map.setdefault(corpus, {})[own] = label
-        elif example and corpus not in CORPORA and own not in classes:
+        elif example and corpus not in built_in and own not in classes:
             if settings.labels == "emodsc":
                 raise ValueError(
                     f"{example} has the label `{own}`, which is none of the seven emotions. "

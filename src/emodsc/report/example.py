@@ -13,7 +13,6 @@ from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
 from emodsc.augment.base import pinner
 from emodsc.core.hashing import rank
-from emodsc.corpora.known import CORPORA
 from emodsc.dataset.catalog import usable
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.image import Image
@@ -30,7 +29,7 @@ def example_views(
     workspace: Workspace, params: Params, catalog: pl.DataFrame
 ) -> dict[str, Any] | None:
     corpora = [params.corpus(name) for name in catalog["corpus"].unique().sort()]
-    allowed = [each for each in corpora if each.shareable or each.name in CORPORA]
+    allowed = [each for each in corpora if each.shareable or each.built_in]
     if not allowed:
         return None
     corpus = max(allowed, key=lambda each: each.shareable)
