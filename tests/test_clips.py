@@ -124,7 +124,8 @@ class Calls(CorpusRecipe):
 
 def calls(turns):
     options = {"calls": {"corpus": "test_clips:Calls", "turns": turns}}
-    return params_for(["calls"], experiment={"augment": ["noise"]}, corpora_options=options)
+    dataset = {"split": {"recordings": "shared"}}
+    return params_for(["calls"], dataset, {"augment": ["noise"]}, options)
 
 
 @pytest.fixture
@@ -177,8 +178,8 @@ def test_clips_give_the_rows_and_the_export_of_their_own_files(
     monkeypatch.setenv("EMODSC_STORE", str(tmp_path / "another store"))
     opened.clear()
     np.testing.assert_equal(outputs("stretches", calls(turns)), expected)
-    # For the catalog, the features and the export; and for a chunk that lies in both.
-    assert sorted(opened.values()) in ([3, 3], [3, 4])
+    # For the catalog, the features and the export.
+    assert sorted(opened.values()) == [3, 3]
     assert run_to_features(workspace, calls([*turns[1:], ("a.wav", "anger", 0, 0.4, 0)])) == 2
 
 

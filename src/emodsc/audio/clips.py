@@ -1,8 +1,10 @@
 """A recording is a file, and a clip is a stretch of one. A whole file is the simplest clip."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from emodsc.audio.types import Floats, Samples
 
 # Times in a table are rounded, so the last may lie just past the recording's end.
 _ROUNDING_S = 0.01
+_SECTION_S = 300
 
 
 class Clip(NamedTuple):
@@ -31,6 +34,11 @@ class Clip(NamedTuple):
         start, end = ("" if each is None else float(each) for each in (self.start, self.end))
         times = "" if start == end == "" else f"@{start}-{end}"
         return times if self.channel is None else f"{times}#{self.channel}"
+
+    @property
+    def place(self) -> tuple[str, float]:
+        """Sorts clips into the order of reading."""
+        return self.location, self.start or 0
 
 
 class Audio(NamedTuple):
@@ -66,6 +74,27 @@ def read_clips(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Audio | UnusableAu
                         yield clip, reason
         except UnusableAudio as reason:
             yield from ((clip, reason) for clip in unread)
+
+
+def is_seekable(location: str) -> bool:
+    """Whether a clip can be read without decoding all that comes before it."""
+    with suppress(UnusableAudio), decoding(location) as decoded:
+        return decoded.seek is not None
+    return False
+
+
+def sections() -> Callable[[Clip], tuple[str, int]]:
+    """Return a function that is equal for the clips that one worker should read in one pass.
+
+    That is a whole recording, or some minutes of one that is seekable.
+    """
+    seekable = cache(is_seekable)
+
+    def section(clip: Clip) -> tuple[str, int]:
+        number = (clip.start or 0) // _SECTION_S
+        return clip.location, int(number) if number > 0 and seekable(clip.location) else 0
+
+    return section
 
 
 class _Recording:

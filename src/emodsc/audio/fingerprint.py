@@ -8,7 +8,7 @@ import scipy.fft
 from emodsc.audio.resample import resample
 from emodsc.audio.types import Floats, Samples
 
-_RATE = 8000
+RATE = 8000
 _FRAME, _HOP = 256, 96
 _BANDS = _MOMENTS = 16
 _LAGS_PER_SAMPLE = 8
@@ -21,7 +21,7 @@ SIZE = _BANDS * _MOMENTS
 def _filters() -> tuple[Floats, Floats]:
     """A window, and bands from 150 to 3,300 Hz, which a telephone line or a codec keeps."""
     edges = np.linspace(150**0.5, 3300**0.5, _BANDS + 1) ** 2
-    bands = np.digitize(np.fft.rfftfreq(_FRAME, 1 / _RATE), edges)[:, None] - 1 == range(_BANDS)
+    bands = np.digitize(np.fft.rfftfreq(_FRAME, 1 / RATE), edges)[:, None] - 1 == range(_BANDS)
     return np.hanning(_FRAME).astype(np.float32), bands.astype(np.float32)
 
 
@@ -54,7 +54,7 @@ def likeness(one: tuple[Samples, int], other: tuple[Samples, int]) -> float:
     first, second = _narrow(*one), _narrow(*other)
     size = scipy.fft.next_fast_len(len(first) + len(second), real=True)
     # Lifting the treble keeps one strong, steady harmonic from deciding alone.
-    hz = np.fft.rfftfreq(size, 1 / _RATE)
+    hz = np.fft.rfftfreq(size, 1 / RATE)
     weights = np.sqrt(hz) * ((hz > 150) & (hz < 3300))
     a, b = (scipy.fft.rfft(each, size) * weights for each in (first, second))
     # Finer than a sample, since a codec's delay is no whole number of them at this rate.
@@ -64,4 +64,4 @@ def likeness(one: tuple[Samples, int], other: tuple[Samples, int]) -> float:
 
 
 def _narrow(samples: Samples, sample_rate: int) -> Samples:
-    return resample(samples, sample_rate, _RATE)
+    return resample(samples, sample_rate, RATE)

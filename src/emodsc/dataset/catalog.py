@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from emodsc.audio.clips import Clip
 from emodsc.core.parquet import read_frame, write_frame
 from emodsc.corpora.base import SCALES
 from emodsc.corpora.known import CORPORA
@@ -31,6 +32,12 @@ def completed(clips: pl.DataFrame) -> pl.DataFrame:
     ratings = pl.col("ratings").list
     means = {name: ratings.eval(pl.element().struct[name]).list.mean() for name in SCALES}
     return clips.with_columns(**lacking).with_columns(**means)
+
+
+def shown(clips: pl.DataFrame) -> pl.Series:
+    """Name each clip by its file, and by its place in that, as in `call.wav@1.5-3.0#1`."""
+    names = [path + Clip(path, *rest).suffix for path, *rest in clips["path", *STRETCH].rows()]
+    return pl.Series("path", names, pl.String)
 
 
 def usable(catalog: pl.DataFrame) -> pl.DataFrame:

@@ -12,14 +12,14 @@ from emodsc.audio.decode import LFS_POINTER
 from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
-from emodsc.core.workers import Runner, in_batches
+from emodsc.core.workers import Runner
 from emodsc.corpora.base import UNRECOGNISED, AudioFile, ClipLabel, Corpus
 from emodsc.corpora.clips import list_clips, require_same_spellings, stop_at
-from emodsc.dataset.catalog import RATINGS, STRETCH, completed, exclusion_kind, usable
+from emodsc.dataset.catalog import RATINGS, STRETCH, completed, exclusion_kind, shown, usable
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.groups import connected
 from emodsc.dataset.measures import Measures, measure
-from emodsc.dataset.near_duplicates import candidate_pairs, compare_clips
+from emodsc.dataset.near_duplicates import candidate_pairs, same_takes
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +83,7 @@ def find_takes(measured: Mapping[Clip, Measures], run: Runner) -> dict[str, str]
     found = {m.audio_hash: (clip, m.fingerprint) for clip, m in measured.items() if m.audio_hash}
     hashes = sorted(found)
     pairs = [(hashes[a], hashes[b]) for a, b in candidate_pairs([found[h][1] for h in hashes])]
-    pairs.sort(key=lambda pair: [found[each][0].location for each in pair])
-    clips = [(found[a][0], found[b][0]) for a, b in pairs]
-    alike = in_batches(run, compare_clips, clips, "comparing close clips")
+    alike = same_takes([(found[a][0], found[b][0]) for a, b in pairs], run)
     return connected(pair for pair, same in zip(pairs, alike, strict=True) if same)
 
 
@@ -155,7 +153,8 @@ def _name_left_out(rows: pl.DataFrame) -> None:
     """Name the files of each kind that the user did not ask to leave out."""
     for (kind,), own in rows.group_by(exclusion_kind(), maintain_order=True):
         if kind != "label left out":
-            named = [f"{path} ({why})" for path, why in own["path", "excluded"][:_NAMED].rows()]
+            first = own.head(_NAMED)
+            named = map("{} ({})".format, shown(first), first["excluded"])
             more = f"; {own.height - _NAMED:,} more in the catalog" * (own.height > _NAMED)
             log.warning("Going on without %s%s", "; ".join(named), more)
 

@@ -4,13 +4,14 @@ import base64
 import json
 import os
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emodsc.audio.clips import Audio, Clip, read_clips
+from emodsc.audio.clips import Audio, Clip, read_clips, sections
 from emodsc.audio.decode import UnusableAudio
 from emodsc.audio.read import audio_hash, check_audio
 from emodsc.audio.trim import Trim
@@ -40,7 +41,7 @@ class Measures(NamedTuple):
 
 def measure(clips: Iterable[Clip], run: Runner, trim: Trim | None = None) -> dict[Clip, Measures]:
     """Return each clip's measures. The store remembers them, in one record for each folder."""
-    method = code_digest(measure)
+    method, key_of = code_digest(measure), cache(_key)
     folders: dict[str, list[Clip]] = {}
     for clip in dict.fromkeys(clips):
         folders.setdefault(os.path.dirname(clip.location), []).append(clip)
@@ -50,23 +51,20 @@ def measure(clips: Iterable[Clip], run: Runner, trim: Trim | None = None) -> dic
         files = _read(_record(folder, trim), method)
         for clip in own:
             # Taken before reading, so that a file that changes meanwhile is read again next time.
-            key = _key(clip.location)
+            key = key_of(clip.location)
             if stored := files.get(key, {}).get(clip.suffix):
                 known[clip] = Measures._make([*stored[:-1], base64.b64decode(stored[-1])])
             else:
                 unknown.setdefault(folder, []).append((clip, key))
-    if missing := sorted((clip for own in unknown.values() for clip, _ in own), key=_recording):
+    if missing := [clip for own in unknown.values() for clip, _ in own]:
+        missing.sort(key=attrgetter("place"))
         found = in_batches(
-            run, partial(inspect_clips, trim=trim), missing, "reading files", _recording
+            run, partial(inspect_clips, trim=trim), missing, "reading files", sections()
         )
         known.update(zip(missing, found, strict=True))
     for folder, keyed in unknown.items():
         _remember(folder, _record(folder, trim), method, [(c, key, known[c]) for c, key in keyed])
     return known
-
-
-def _recording(clip: Clip) -> str:
-    return clip.location
 
 
 def _key(location: str) -> str:
@@ -96,7 +94,7 @@ def _remember(
     }
     for clip, key, found in new:
         # A file that could not be opened may open next time.
-        if found.duration:
+        if not (found.excluded or "").startswith("unreadable"):
             fingerprint = base64.b64encode(found.fingerprint).decode()
             files.setdefault(key, {})[clip.suffix] = [*found[:-1], fingerprint]
     write_json(record, {"method": method, "files": files}, indent=None)

@@ -1,16 +1,28 @@
 """Finding copies of one take: hashing proposes pairs, and their waveforms decide."""
 
-from collections.abc import Sequence
-from itertools import chain, groupby
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import numpy as np
 
-from emodsc.audio.clips import Audio, Clip, read_clips
-from emodsc.audio.fingerprint import SIZE, likeness
+from emodsc.audio.clips import Audio, Clip, is_seekable, read_clips, sections
+from emodsc.audio.fingerprint import RATE, SIZE, likeness
+from emodsc.audio.resample import fix_length, resample
+from emodsc.audio.types import Samples
+from emodsc.audio.write import write_audio
 from emodsc.core.errors import EmodscError
+from emodsc.core.folders import store_folder
+from emodsc.core.workers import Runner, in_batches
 
 MIN_COSINE = 0.95
 MIN_LIKENESS = 0.9
+_MAX_DIFFERENCE = 0.01
 _TABLES, _BITS, _SHARED_BITS, _NEIGHBOURS = 24, 48, 12, 2
 _BLOCK = 8192
 _PAIRS_PER_CLIP = 3
@@ -62,14 +74,56 @@ def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(ab / np.sqrt(aa * bb + 1))
 
 
-def compare_clips(pairs: list[tuple[Clip, Clip]]) -> list[bool]:
-    """Neighbouring pairs from the same two recordings are read in one pass."""
+def same_takes(pairs: list[tuple[Clip, Clip]], run: Runner) -> list[bool]:
+    """Say of each pair whether it is one take.
+
+    A recording that is not seekable is decoded once, to set its clips aside as files.
+    """
+    seekable = cache(is_seekable)
+    slow = {clip for clip in chain(*pairs) if clip.suffix and not seekable(clip.location)}
+    store_folder().mkdir(parents=True, exist_ok=True)
+    # In the store, which workers on other machines can reach.
+    with TemporaryDirectory(prefix=".close-clips-", dir=store_folder()) as folder:
+        ordered = sorted(slow, key=attrgetter("place"))
+        work = partial(_set_aside, folder)
+        files = in_batches(run, work, ordered, "cutting out", sections()) if slow else []
+        aside = dict(zip(ordered, files, strict=True))
+        jobs = [[(clip, aside.get(clip, clip)) for clip in pair] for pair in pairs]
+        return in_batches(run, _compare, jobs, "comparing close clips")
+
+
+def _set_aside(folder: str, clips: list[Clip]) -> list[Clip]:
+    files = {clip: Clip(os.path.join(folder, f"{uuid4().hex}.wav")) for clip in clips}
+    for clip, samples in _narrowed(clips):
+        write_audio(Path(files[clip].location), samples, RATE, "FLOAT")
+    return [*files.values()]
+
+
+def _narrowed(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Samples]]:
+    for clip, audio in read_clips(clips):
+        if not isinstance(audio, Audio):
+            raise EmodscError(f"{clip.location} has changed meanwhile ({audio}). Run again.")
+        yield clip, resample(audio.samples, audio.sample_rate, RATE)
+
+
+def _compare(pairs: list[list[tuple[Clip, Clip]]]) -> list[bool]:
+    """Each clip comes with where to read it."""
     alike = []
-    for _, group in groupby(pairs, lambda pair: [clip.location for clip in pair]):
-        neighbours, sounds = list(group), {}
-        for clip, audio in read_clips(chain(*neighbours)):
-            if not isinstance(audio, Audio):
-                raise EmodscError(f"{clip.location} has changed meanwhile ({audio}). Run again.")
-            sounds[clip] = audio.samples, audio.sample_rate
-        alike += [likeness(sounds[a], sounds[b]) >= MIN_LIKENESS for a, b in neighbours]
+    for pair in pairs:
+        sounds = dict(_narrowed(source for _, source in pair))
+        (a, first), (b, second) = sorted(
+            ((clip, sounds[source]) for clip, source in pair), key=lambda each: each[0].place
+        )
+        lag = round((b.place[1] - a.place[1]) * RATE)
+        if a.location == b.location and lag < len(first):
+            alike.append(_is_same_sound(first, np.pad(second, (lag, 0))))
+        else:
+            alike.append(likeness((first, RATE), (second, RATE)) >= MIN_LIKENESS)
     return alike
+
+
+def _is_same_sound(first: Samples, second: Samples) -> bool:
+    """Clips that overlap in time, or one channel and its echo in another, are alike by nature."""
+    length = max(len(first), len(second))
+    difference = fix_length(first, length) - fix_length(second, length)
+    return bool(difference @ difference <= _MAX_DIFFERENCE * (first @ first))

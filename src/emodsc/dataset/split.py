@@ -110,12 +110,15 @@ def _linked(clips: pl.DataFrame) -> dict[str, tuple[str, str]]:
         counts = own.group_by("speaker").agg(pl.col("path").n_unique())
         busiest, count = counts.sort("path", "speaker", descending=[True, False]).row(0)
         groups, recordings = own["group"].n_unique(), own["path"].n_unique()
+        leave_out = (
+            "leave out the clips of those who link the others "
+            f"({busiest} is in {count:,} of {recordings:,} recordings)"
+        )
         found[family] = (
             f"Clips of one recording stay in one split, which joins the {counts.height:,} speakers "
             f"of {family} into {'one group' if groups == 1 else f'{groups:,} groups'}",
             "Set `split.recordings: shared` to keep only speakers apart, or `split.by: recording` "
-            "to keep only recordings apart, or leave out the clips of those who link the others "
-            f"({busiest} is in {count:,} of {recordings:,} recordings).",
+            f"to keep only recordings apart, or {leave_out if count > 1 else 'add recordings'}.",
         )
     return found
 

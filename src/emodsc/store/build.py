@@ -5,12 +5,13 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-from emodsc.audio.clips import Clip
+from emodsc.audio.clips import Clip, sections
 from emodsc.audio.types import Floats
 from emodsc.core.files import link
 from emodsc.core.folders import UserFiles, lock_folder, shard_folder
@@ -54,7 +55,7 @@ def stored_rows(
 
     with building(UserFiles()) as build:
         if missing := read_missing():
-            for job, chunk in chunked(sorted(missing, key=_place)):
+            for job, chunk in chunked(sorted(missing, key=lambda clip: _clip(clip).place)):
                 for key, recipe in recipes.items():
                     if own := tuple(clip for clip in chunk if clip.audio_hash not in rows[key]):
                         build.request([recipe], _NO_CORPUS, job, own)
@@ -63,9 +64,8 @@ def stored_rows(
     return [{(h, r.view): rows[r.key][h] for r in each for h in distinct} for each in inputs]
 
 
-def _place(clip: HashedClip) -> tuple[str, float]:
-    source = clip.source
-    return (source.location, source.start or 0) if isinstance(source, Clip) else ("", 0)
+def _clip(clip: HashedClip) -> Clip:
+    return clip.source if isinstance(clip.source, Clip) else Clip("")
 
 
 @contextmanager
@@ -185,18 +185,26 @@ class ShardFolder:
 
 
 def chunked(clips: Sequence[HashedClip]) -> Iterator[tuple[object, Sequence[HashedClip]]]:
-    """Yield each chunk's job and clips. Chunks that begin in the same recording share a job."""
-    for cut in chunks([clip.clip_id for clip in clips], [clip.duration for clip in clips]):
-        yield _place(clips[cut.start])[0] or cut.start, clips[cut]
+    """Yield each chunk's job and clips. The chunks of one section of a recording share a job."""
+    sources, section = [*map(_clip, clips)], sections()
+    goes_on = [bool(b.location) and a.location == b.location for a, b in pairwise(sources)]
+    clip_ids, durations = [clip.clip_id for clip in clips], [clip.duration for clip in clips]
+    for cut in chunks(clip_ids, durations, [False, *goes_on]):
+        first = sources[cut.start]
+        yield section(first) if first.location else cut.start, clips[cut]
 
 
-def chunks(clip_ids: Sequence[str], durations: Sequence[float]) -> Iterator[slice]:
+def chunks(
+    clip_ids: Sequence[str], durations: Sequence[float], goes_on: Sequence[bool] = ()
+) -> Iterator[slice]:
     """Cut each run that is too heavy before its lowest-ranked clip, and yield the runs in order.
 
     A cut depends only on the clips near it, so a new clip changes its own chunk, and at times
-    the neighbours.
+    the neighbours. A clip that `goes_on` with a recording ranks last, so a chunk holds either
+    whole recordings or a part of one.
     """
-    ranks = np.array([rank("shard", clip_id) for clip_id in clip_ids], np.uint64)
+    drawn = np.array([rank("shard", clip_id) for clip_id in clip_ids], np.uint64)
+    ranks = np.lexsort([drawn, np.resize(goes_on, len(drawn))]).argsort()
     weights = np.cumsum([0, *(round(seconds) + 1 for seconds in durations)])
     waiting = [(0, len(ranks))] if len(ranks) else []
     while waiting:
