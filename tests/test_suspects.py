@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from builders import dataset_of, fake_catalog, params_for, run_to_datasets, run_to_results
 
-from emodsc import EmodscError
+from emodsc import EmodscError, cross_validate, parse_clip
 from emodsc.corpora.voices import generate
 from emodsc.evaluation.suspects import rank_suspects
 from emodsc.pipeline.sources import source_of
@@ -101,3 +101,14 @@ def test_the_table_goes_out_and_comes_back(workspace):
     run_to_results(workspace, fed)
     save(written("second.csv", fed)[1])
     assert dict(run_to_datasets(workspace, fed).folds.clips["clip_id", "label"].rows()) == labels
+
+
+def test_cross_validation_puts_a_swapped_label_first(tmp_path):
+    generate(tmp_path / "voices", speakers=4, takes=2)
+    clips = [(str(p), parse_clip("synthetic", p.name)) for p in sorted(tmp_path.rglob("*.wav"))]
+    numbers = {"anger": 1, "sadness": 2}
+    rows = [[path, c.speaker, numbers[c.emotion]] for path, c in clips if c.emotion in numbers]
+    right, rows[5][2] = rows[5][2], 3 - rows[5][2]
+    table = pl.DataFrame(rows, ["path", "speaker", "label"], orient="row")
+    suspects = cross_validate(table, features="spectral162", progress=False).suspects
+    assert suspects["row", "path", "suggestion"].row(0) == (5, rows[5][0], right)
