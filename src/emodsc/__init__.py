@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from emodsc.api.cross_validate import cross_validate
-    from emodsc.api.estimators import EmotionClassifier, FeatureExtractor
+    from emodsc.api.estimators import EmotionClassifier, EmotionRegressor, FeatureExtractor
     from emodsc.api.extract import extract
     from emodsc.core.errors import EmodscError
     from emodsc.corpora.known import parse_clip
@@ -20,6 +20,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 __all__ = [
     "EmodscError",
     "EmotionClassifier",
+    "EmotionRegressor",
     "FeatureExtractor",
     "cross_validate",
     "extract",
@@ -32,6 +33,7 @@ __all__ = [
 _HOMES = {
     "EmodscError": "core.errors",
     "EmotionClassifier": "api.estimators",
+    "EmotionRegressor": "api.estimators",
     "FeatureExtractor": "api.estimators",
     "cross_validate": "api.cross_validate",
     "extract": "api.extract",

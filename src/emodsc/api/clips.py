@@ -4,13 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from emodsc.audio.arrays import as_mono
+from emodsc.audio.arrays import with_rate
 from emodsc.audio.clips import Audio, Clip
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats
@@ -48,15 +47,7 @@ def _source(given: Any, sample_rate: int | None) -> Source:
         return given
     if isinstance(given, str | os.PathLike):
         return Clip(os.path.abspath(os.path.expanduser(given)))
-    if isinstance(given, Mapping) and {"array", "sampling_rate"} <= given.keys():
-        given = given["array"], given["sampling_rate"]
-    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Integral):
-        given, sample_rate = given[0], int(given[1])
-    if given is None or np.isscalar(given):
-        raise EmodscError(f"A clip is {given!r}. Give a path, or samples.")
-    if not sample_rate:
-        raise EmodscError("An array has no rate. Give (samples, rate), or set `sample_rate`.")
-    return Audio(as_mono(given, sample_rate), sample_rate)
+    return Audio(*with_rate(given, sample_rate))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From a table of paths, labels and speakers to audited scores."""
+"""From a table of paths, labels or scales, and speakers to audited scores."""
 
 import os
 import tempfile
@@ -11,23 +11,25 @@ import polars as pl
 
 from emodsc.api.clips import Clips, Source, as_sources, places_of
 from emodsc.api.result import CrossValidation
-from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names
+from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names, as_ratings
 from emodsc.audio.clips import Clip
 from emodsc.core.errors import EmodscError, suggest
 from emodsc.core.folders import UserFiles
 from emodsc.core.progress import Progress, progress_bars
 from emodsc.core.settings import explained
 from emodsc.core.workers import run_in_kept_pool
+from emodsc.corpora.base import SCALES
 from emodsc.corpora.headings import HEADINGS, UNREAD
 from emodsc.corpora.tables import column_places, plain_heading
 from emodsc.dataset.build import build_dataset
-from emodsc.dataset.catalog import usable
+from emodsc.dataset.catalog import RATINGS, usable
 from emodsc.dataset.cataloguing import find_takes
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.groups import joined, with_recordings
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict_rows
+from emodsc.tasks.kinds import kind_of
 from emodsc.training.fit import fit_run
 
 _FOLDS = 5
@@ -38,6 +40,7 @@ def cross_validate(
     model: Any = "probe",
     features: Any = None,
     *,
+    targets: str | Sequence[str] = (),
     folds: int | str | None = None,
     split: str | Mapping[str, Any] | None = None,
     balance: str | Mapping[str, Any] = "weights",
@@ -54,10 +57,13 @@ def cross_validate(
     `table` is a pandas or polars table, whose headings are found as in a corpus's table. The other
     arguments are as in params.yaml. Clips that cannot be used are left out, and listed.
     """
-    given = _columns(table, columns or {}, ignore_columns)
-    setup = Setup.of(model, features, augment, train, trim)
+    with explained("Settings"):
+        targets = DatasetSettings(corpora=[CORPUS], targets=targets).targets
+    given = _columns(table, targets or ("label",), columns or {}, ignore_columns)
+    setup = Setup.of(model, features, augment, train, trim, kind_of(targets))
     experiment, sources = setup.experiment, as_sources(given["path"], None)
-    labels = as_names("label", given["label"], len(sources))
+    truth: dict[str, list[Any]] = {name: as_ratings(name, given[name]) for name in targets}
+    truth = truth or {"label": as_names("label", given["label"], len(sources))}
     speakers = as_names("speaker", given["speaker"], len(sources)) if "speaker" in given else None
     split = {"by": split} if isinstance(split, str) else dict(split or {})
     if not speakers and split.get("by", "speaker") == "speaker":
@@ -69,23 +75,20 @@ def cross_validate(
         split["folds"] = folds or min(_FOLDS, max(_group_count(sources, speakers, split), 2))
     if experiment.model.fitted_by == "solving":
         split.setdefault("validation", 0)
-    # A data set's own labels are in lower case, and the user's may not be.
-    classes = {f"class {n}": name for n, name in enumerate(sorted(set(map(str, labels))))}
     with explained("Settings"):
-        settings = DatasetSettings(corpora=[CORPUS], labels=classes, split=split, balance=balance)
+        settings = DatasetSettings(corpora=[CORPUS], targets=targets, split=split, balance=balance)
         if settings.split.views:
             raise ValueError("`split.views` needs a workspace. Use `augment`.")
     with progress_bars(progress), tempfile.TemporaryDirectory() as scratch:
         clips = Clips.read(sources, setup.trim)
-        catalog = _without_copies(as_catalog(clips, labels, speakers), clips)
+        catalog = as_catalog(clips, truth, speakers)
+        catalog = _without_copies(_with_ratings(catalog, targets) if targets else catalog, clips)
         if not usable(catalog).height:
             clips.require_usable()
-        codes = {name: code for code, name in classes.items()}
-        catalog = catalog.with_columns(source_label=pl.col("label").replace_strict(codes))
-        present = set(usable(catalog)["source_label"])
-        kept = {code: name for code, name in classes.items() if code in present}
-        settings = settings.model_copy(update={"labels": kept})
-        dataset = build_dataset("table", catalog.drop("label"), settings, UserFiles(), source="")
+        if not targets:
+            catalog, classes = _with_codes(catalog)
+            settings = settings.model_copy(update={"labels": classes})
+        dataset = build_dataset("table", catalog, settings, UserFiles(), source="")
         rows = setup.rows(dataset, clips, ["train", "validation"], device)
         plan = list(product(range(len(dataset.folds)), experiment.train.seeds))
         bar = Progress("training", len(plan) * experiment.train.epochs)
@@ -93,7 +96,7 @@ def cross_validate(
         rows = setup.rows(dataset := dataset.as_scored(), clips, ["test"], device)
         answers = predict_rows(Path(scratch), runs, rows, choose_device(experiment.train.device))
     facts = {"path": [os.fspath(p) if isinstance(p, os.PathLike) else p for p in given["path"]]}
-    facts |= {"speaker": speakers or [None] * len(labels), "label": labels}
+    facts |= {"speaker": speakers or [None] * len(sources), **truth}
     as_pandas = hasattr(table, "iloc")
     return CrossValidation(dataset, rows.task, answers, catalog, facts, sources, as_pandas)
 
@@ -107,19 +110,22 @@ def _group_count(sources: list[Source], speakers: list[Any] | None, split: dict[
     return joined(places, pl.Series(map(str, names))).n_unique()
 
 
-def _columns(table: Any, chosen: Mapping[str, str], ignore: Sequence[str]) -> dict[str, list[Any]]:
+def _columns(
+    table: Any, truth: Sequence[str], chosen: Mapping[str, str], ignore: Sequence[str]
+) -> dict[str, list[Any]]:
     if not hasattr(table, "columns"):
         raise EmodscError("Give a pandas or polars table, such as `pandas.read_csv(...)` returns.")
-    wanted = {name: HEADINGS[name] for name in ("path", "label", "speaker")}
+    wanted = {name: HEADINGS.get(name, (name,)) for name in ("path", *truth, "speaker")}
     if unknown := chosen.keys() - wanted.keys():
         raise EmodscError(f"columns: unknown key `{min(unknown)}`. {suggest(min(unknown), wanted)}")
     names = [each for each in table.columns if each not in ignore]
     headings = [plain_heading(str(each)) for each in names]
     places = column_places("The table", headings, wanted | {k: (v,) for k, v in chosen.items()})
-    for name in ("path", "label", *chosen):
+    for name in ("path", *truth, *chosen):
         if name not in places:
+            plural = name if name in SCALES else f"{name}s"
             raise EmodscError(
-                f"The table has no column of {name}s among {', '.join(map(str, names))}. "
+                f"The table has no column of {plural} among {', '.join(map(str, names))}. "
                 f'Name it, as in columns={{"{name}": "..."}}.'
             )
     others = (each for place, each in enumerate(names) if place not in places.values())
@@ -129,6 +135,19 @@ def _columns(table: Any, chosen: Mapping[str, str], ignore: Sequence[str]) -> di
             "If they mean nothing here, list them in `ignore_columns`."
         )
     return {name: list(table[names[place]]) for name, place in places.items()}
+
+
+def _with_ratings(catalog: pl.DataFrame, targets: Sequence[str]) -> pl.DataFrame:
+    reasons = (pl.when(pl.col(name).is_null()).then(pl.lit(f"no {name}")) for name in targets)
+    ratings = pl.Series([[row] for row in catalog.select(targets).to_dicts()], dtype=RATINGS)
+    return catalog.with_columns(ratings=ratings, excluded=pl.coalesce("excluded", *reasons))
+
+
+def _with_codes(catalog: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
+    """A data set's own labels are in lower case, and the user's may not be."""
+    codes = {name: f"class {n}" for n, name in enumerate(catalog["label"].unique().sort())}
+    coded = catalog.with_columns(source_label=pl.col("label").replace_strict(codes))
+    return coded.drop("label"), {codes[name]: name for name in usable(catalog)["label"].unique()}
 
 
 def _without_copies(catalog: pl.DataFrame, clips: Clips) -> pl.DataFrame:

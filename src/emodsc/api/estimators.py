@@ -10,18 +10,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.model_selection import GroupShuffleSplit
 from sklearn.utils.validation import check_is_fitted
 
-from emodsc.api.clips import Clips, as_sources
+from emodsc.api.clips import Clips, Source, as_sources
 from emodsc.api.extract import as_features, as_trim
-from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names
+from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names, as_ratings
 from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import replacing
 from emodsc.core.progress import Progress, progress_bars
+from emodsc.corpora.base import SCALES
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS, Folds
 from emodsc.dataset.groups import inner_groups, with_recordings
@@ -30,6 +31,8 @@ from emodsc.inference.model import TrainedModel
 from emodsc.inference.self_check import write_checked
 from emodsc.models.card import write_model_card
 from emodsc.store.recipe import Recipe
+from emodsc.tasks.kinds import kind_of
+from emodsc.tasks.scales import ccc, terms
 from emodsc.training.fit import as_model, fit_run
 
 Trimming = bool | str | Mapping[str, Any]
@@ -67,11 +70,11 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.hstack([np.reshape(each, (len(wanted), -1)) for each in values])
 
 
-class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Estimator(BaseEstimator):  # type: ignore[misc]
     """Any model of the pipeline. `model`, `augment`, `train` and `trim` are as in params.yaml.
 
     `features` are by default the model's own. A network keeps the share `validation` of the
-    speakers to stop on, and a solved model needs none. Each class counts the same.
+    speakers to stop on, and a solved model needs none.
     """
 
     __metadata_request__fit = {"groups": True}
@@ -93,17 +96,21 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.validation, self.trim, self.sample_rate = validation, trim, sample_rate
         self.device, self.progress = device, progress
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` are the speakers, which all choices made inside the fit then keep apart."""
-        setup = Setup.of(self.model, self.features, self.augment, self.train, self.trim)
-        sources, experiment = as_sources(X, self.sample_rate), setup.experiment
-        labels = as_names("label", y, len(sources))
+    def _fit(
+        self,
+        sources: list[Source],
+        truth: dict[str, list[Any]],
+        groups: Any,
+        classes: list[Any],
+        targets: list[str],
+    ) -> None:
+        kind = kind_of(targets)
+        setup = Setup.of(self.model, self.features, self.augment, self.train, self.trim, kind)
+        experiment = setup.experiment
         speakers = None if groups is None else as_names("speaker", groups, len(sources))
-        if len(classes := sorted(set(labels), key=lambda c: (isinstance(c, str), c))) < 2:
-            raise EmodscError("There is only one class, and a model needs two.")
         with progress_bars(self.progress), tempfile.TemporaryDirectory() as scratch:
             clips = Clips.read(sources, setup.trim).require_usable()
-            catalog, folder = as_catalog(clips, labels, speakers), Path(scratch)
+            catalog, folder = as_catalog(clips, truth, speakers), Path(scratch)
             share = self.validation if experiment.model.fitted_by == "descent" else 0
             dataset = _one_fold(catalog, list(map(str, classes)), share)
             rows = setup.rows(dataset, clips, ["train", "validation"], self.device)
@@ -114,14 +121,12 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             inputs = [
                 {k: each[0].describe()[k] for k in ("trim", "feature")} for each in setup.inputs
             ]
-            replace(as_model(dataset, runs, inputs, catalog), classes=classes).write(folder)
+            saved = as_model(dataset, runs, inputs, catalog)
+            replace(saved, classes=classes, targets=targets).write(folder)
             self.model_ = TrainedModel(folder, experiment.train.device)
             self._weights = {f: (folder / f).read_bytes() for run in runs for f in run.files}
-        self.classes_ = np.array(classes, object if len(set(map(type, classes))) > 1 else None)
-        return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return the calibrated probability of each of `classes_`, shape (clips, classes)."""
+    def _answers(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
         model = self.model_
         with progress_bars(self.progress):
@@ -146,12 +151,7 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if not isinstance(audio, Audio):
                     raise audio
                 parts[place] = model.prepare(audio.samples, audio.sample_rate)
-        chances = model.predict_parts([parts[place] for place in sorted(parts)]).astype(float)
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        return model.predict_parts([parts[place] for place in sorted(parts)]).astype(float)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a folder like the pipeline's models/<experiment>, in place of an earlier model."""
@@ -171,6 +171,81 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 each.unlink()
 
 
+class EmotionClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = _Estimator.__doc__
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` are the speakers, which all choices made inside the fit then keep apart.
+
+        Each class counts the same.
+        """
+        sources = as_sources(X, self.sample_rate)
+        labels = as_names("label", y, len(sources))
+        if len(classes := sorted(set(labels), key=lambda c: (isinstance(c, str), c))) < 2:
+            raise EmodscError("There is only one class, and a model needs two.")
+        self._fit(sources, {"label": labels}, groups, classes, [])
+        self.classes_ = np.array(classes, object if len(set(map(type, classes))) > 1 else None)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the calibrated probability of each of `classes_`, shape (clips, classes)."""
+        chances = self._answers(X)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+class EmotionRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = _Estimator.__doc__
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`y` is a column of ratings, or a table of up to three, whose headings name the scales."""
+        sources = as_sources(X, self.sample_rate)
+        ratings = _as_scales(y, len(sources))
+        if constant := [name for name, each in ratings.items() if len(set(each)) < 2]:
+            raise EmodscError(f"All clips have the same {constant[0]}. There is nothing to learn.")
+        # A data set has a column for each of SCALES, and the user's names may be others.
+        truth = dict(zip(SCALES, ratings.values(), strict=False))
+        self._fit(sources, truth, groups, [], list(ratings))
+        self.targets_, self._is_flat = list(ratings), np.ndim(y) == 1
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Return ratings in the units and the shape of `y`."""
+        ratings = self._answers(X)
+        return ratings[:, 0] if self._is_flat else ratings
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the mean CCC of the scales."""
+        predicted = self._answers(X)
+        ratings = _as_scales(y, len(predicted))
+        if len(ratings) != len(self.targets_):
+            raise EmodscError(f"Give `y` a column for each of {', '.join(self.targets_)}.")
+        names = self.targets_ if {*ratings} == {*self.targets_} else ratings
+        actual = np.array([ratings[name] for name in names]).T
+        return float(ccc(terms(actual, predicted).sum(axis=0)).mean())
+
+
+def _as_scales(y: Any, count: int) -> dict[str, list[Any]]:
+    values = np.asarray(y, object)
+    columns = np.atleast_2d(values.T)
+    if columns.ndim > 2 or columns.shape[1] != count or not 0 < len(columns) <= len(SCALES):
+        raise EmodscError(
+            f"`y` has shape {values.shape}. Give a row for each of the {count:,} clips, "
+            f"with 1 to {len(SCALES)} scales."
+        )
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if len({name for name in names if name and isinstance(name, str)}) != len(columns):
+        names = [f"scale{place}" for place in range(len(columns))]
+    ratings = {name: as_ratings(name, each) for name, each in zip(names, columns, strict=True)}
+    for name, each in ratings.items():
+        if None in each:
+            raise EmodscError(f"Row {each.index(None)} has no {name}. Fill it in, or remove it.")
+    return ratings
+
+
 def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> Dataset:
     """Validate on some speakers, or on some clips if there are under three speakers."""
     if not 0 <= validation < 1:
@@ -179,8 +254,10 @@ def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> D
     catalog = with_recordings(catalog)
     groups = inner_groups(catalog, least=3).to_numpy()
     splitter = GroupShuffleSplit(20, test_size=validation, random_state=0)
+    targets = [name for name in SCALES if name in catalog]
     for train, held_out in splitter.split(groups, groups=groups) if validation else ():
-        if catalog["label"][train].n_unique() == len(classes):
+        varies = all(catalog[name][train].n_unique() > 1 for name in targets)
+        if varies and catalog["label"][train].drop_nulls().n_unique() == len(classes):
             marks[0, held_out] = MARKS["validation"]
             break
     return Dataset(
@@ -193,4 +270,5 @@ def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> D
         protocol="none, since it learnt from all the clips given",
         class_weights=True,
         notes=[],
+        targets=targets,
     )

@@ -49,47 +49,42 @@ class CrossValidation:
         self.audit = f"Passed: in no fold do two splits have the same {apart}."
         self.scores = score(task, answers)
         """As under `test` in metrics.json."""
-        own = {str(each).strip(): each for each in facts["label"]}
-        columns: dict[str, Any] = facts_of(answers)
-        columns["predicted"] = [own[each] for each in answers["predicted"]]
-        columns |= answers["confidence", "fold", "seed"].to_dict()
-        prefix = "p_" * bool(columns.keys() & task.names)
-        chances = zip(task.names, answers["probabilities"].to_numpy().T, strict=True)
-        self.predictions = table(columns | {prefix + name: each for name, each in chances})
-        """A row for each clip and seed, with a column of probabilities for each class."""
-        ranked = rank_suspects(task.names, answers)
-        doubts = {"suggestion": [own[c] for c in ranked["suggestion"]], "score": ranked["score"]}
-        self.suspects = table(facts_of(ranked) | doubts)
-        """The tested clips, from the label most likely wrong to the least."""
+        self.predictions = table(task.tabulated(answers, facts_of(answers)))
+        """A row for each clip and seed, with a column for each class or scale."""
+        if dataset.classes:
+            own = {str(each).strip(): each for each in facts["label"]}
+            ranked = rank_suspects(dataset.classes, answers)
+            names = [own[each] for each in ranked["suggestion"]]
+            doubts = {"suggestion": names, "score": ranked["score"]}
+            self.suspects = table(facts_of(ranked) | doubts)
+            """The tested clips, from the label most likely wrong to the least."""
         self.groups = table(pl.DataFrame(breakdowns(task, dataset, answers)).to_dict())
         left_out = catalog.drop_nulls("excluded")
         reasons = [re.sub(r" as 0*(\d+)$", r" as row \1", each) for each in left_out["excluded"]]
         self.excluded = table(facts_of(left_out) | {"reason": reasons})
 
     def __repr__(self) -> str:
-        scores, name = self.scores, self._task.headline
+        scores, name, form = self.scores, self._task.headline, self._task.score_format
         low, high = (scores.get(f"{name}_{end}") for end in ("low", "high"))
-        interval = "no interval" if low is None else f"95% interval {low:.1%} to {high:.1%}"
+        interval = "no interval" if low is None else f"95% interval {low:{form}} to {high:{form}}"
         return (
-            f"{name.upper()} {scores[name]:.1%} ({interval}); {self.protocol}; "
+            f"{name.upper()} {scores[name]:{form}} ({interval}); {self.protocol}; "
             f"{scores['clips']:,} clips scored, {len(self.excluded):,} left out."
         )
 
     def _repr_html_(self) -> str:
-        counts = self._answers.group_by("label", "predicted").len()
         mistakes = [
             row | {"path": self._paths[int(row["clip_id"])], "sound": self._sound(row["clip_id"])}
-            for row in worst_mistakes(self._answers, _MISTAKES).to_dicts()
+            for row in worst_mistakes(self._task, self._answers, _MISTAKES).to_dicts()
         ]
         pages = Environment(
             loader=PackageLoader("emodsc.api"), autoescape=True, undefined=StrictUndefined
         )
         return pages.get_template("result.html").render(
             result=self,
-            classes=self._task.names,
-            counts={(label, predicted): count for label, predicted, count in counts.rows()},
-            totals=dict(self._answers["label"].value_counts().rows()),
+            task=self._task,
             mistakes=mistakes,
+            **self._task.plotted(self._answers),
         )
 
     def _sound(self, clip_id: str) -> str | None:

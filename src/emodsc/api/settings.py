@@ -1,12 +1,13 @@
 """Keyword arguments as the settings that params.yaml would give."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import FiniteFloat, TypeAdapter
 
 from emodsc.api.clips import Clips, clip_id, places_of
 from emodsc.api.extract import as_features, as_trim
@@ -17,10 +18,12 @@ from emodsc.augment.views import View, expand
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
 from emodsc.core.settings import explained
+from emodsc.corpora.base import SCALES
 from emodsc.corpora.clips import alike_names
 from emodsc.dataset.dataset import Dataset
 from emodsc.inference.rows import Rows
 from emodsc.store.recipe import Recipe
+from emodsc.tasks.kinds import Kind
 from emodsc.training.settings import Experiment
 
 CORPUS = "own"
@@ -35,12 +38,15 @@ class Setup:
     """For each feature, a recipe for each stored view, the original first."""
 
     @classmethod
-    def of(cls, model: Any, features: Any, augment: Any, train: Any, trim: Any) -> "Setup":
+    def of(
+        cls, model: Any, features: Any, augment: Any, train: Any, trim: Any, kind: Kind
+    ) -> "Setup":
         if hasattr(model, "get_params"):
-            kind = type(model)
-            model = {"model": f"{kind.__module__}:{kind.__name__}", **model.get_params(deep=False)}
+            own = type(model)
+            model = {"model": f"{own.__module__}:{own.__name__}", **model.get_params(deep=False)}
         with explained("Settings"):
             experiment = Experiment(dataset=CORPUS, model=model, augment=augment, train=train)
+            experiment = experiment.suited_to(kind)
             chosen = as_features(features or experiment.inputs)
             experiment.model.check_inputs(chosen)
             views = list(expand(experiment.augment, lambda n: TRANSFORMS.create({"transform": n})))
@@ -77,21 +83,43 @@ def as_names(kind: str, given: Iterable[Any], count: int) -> list[Any]:
     return names
 
 
-def as_catalog(clips: Clips, labels: list[Any], speakers: list[Any] | None) -> pl.DataFrame:
-    """Return the columns of a catalog that splitting and training read."""
+def as_ratings(name: str, given: Iterable[Any]) -> list[float | None]:
+    """Return None for a blank."""
+    number = TypeAdapter(FiniteFloat)
+    ratings: list[float | None] = []
+    for place, each in enumerate(given):
+        if str(each).strip().lower() in ("", "nan", "none", "<na>"):
+            ratings.append(None)
+            continue
+        try:
+            ratings.append(number.validate_python(each))
+        except ValueError:
+            raise EmodscError(f"Row {place} has {each!r} for its {name}. Give a number.") from None
+    return ratings
+
+
+def as_catalog(
+    clips: Clips, truth: Mapping[str, list[Any]], speakers: list[Any] | None
+) -> pl.DataFrame:
+    """Return the columns of a catalog that splitting and training read.
+
+    `truth` has `label`, or some scales.
+    """
+    count, scales = len(clips.sources), {name: truth[name] for name in SCALES if name in truth}
     named = [f"{CORPUS}/{each}" for each in speakers] if speakers else None
     if faults := [*alike_names((name, "the table") for name in dict.fromkeys(named or ()))]:
         raise EmodscError("\n".join(faults))
     texts: dict[str, list[Any]] = {
-        "clip_id": list(map(clip_id, range(len(labels)))),
-        "label": list(map(str, labels)),
-        "speaker": named or [None] * len(labels),
+        "clip_id": list(map(clip_id, range(count))),
+        "label": list(map(str, truth["label"])) if "label" in truth else [None] * count,
+        "speaker": named or [None] * count,
         "excluded": [each.excluded for each in clips.measures],
         "audio_hash": [each.audio_hash for each in clips.measures],
     }
     return pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(
         *places_of(clips.sources),
         **dict.fromkeys(("gender", "emotion", "given_split"), pl.lit(None, pl.String)),
+        **{name: pl.Series(each, dtype=pl.Float64) for name, each in scales.items()},
         corpus=pl.lit(CORPUS),
         take="audio_hash",
         sample_rate=pl.Series([each.sample_rate for each in clips.measures], dtype=pl.Int32),

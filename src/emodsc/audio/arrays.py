@@ -1,5 +1,9 @@
 """Audio that is handed over as an array."""
 
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +13,21 @@ from emodsc.audio.types import Samples
 from emodsc.core.errors import EmodscError
 
 _MAX_CHANNELS = 8
+
+
+def with_rate(given: Any, sample_rate: int | None) -> tuple[Samples, int]:
+    """Take samples at `sample_rate`, (samples, rate), or a mapping as Hugging Face's."""
+    if isinstance(given, Mapping):
+        if not {"array", "sampling_rate"} <= given.keys():
+            raise EmodscError(f"A clip has the keys {[*given]}. Give `array` and `sampling_rate`.")
+        given, sample_rate = given["array"], given["sampling_rate"]
+    elif isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Integral):
+        given, sample_rate = given[0], int(given[1])
+    if given is None or np.isscalar(given):
+        raise EmodscError(f"A clip is {given!r}. Give samples, or a path where files are taken.")
+    if sample_rate is None:
+        raise EmodscError("An array has no rate. Give (samples, rate), or set `sample_rate`.")
+    return as_mono(given, sample_rate), int(sample_rate)
 
 
 def as_mono(samples: ArrayLike, sample_rate: int) -> Samples:

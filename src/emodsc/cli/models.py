@@ -27,7 +27,7 @@ def predict(
         typer.Option(help="Seconds; 0 for none. By default 3, for files of over 30 seconds."),
     ] = None,
 ) -> None:
-    """Give the emotion and the probabilities of each file."""
+    """Give the emotion and the probabilities of each file, or its scales."""
     from emodsc.core.text_tables import csv_table, markdown_table
     from emodsc.corpora.find import walk
     from emodsc.inference.model import load_model
@@ -44,15 +44,16 @@ def predict(
     if as_json:
         print(json.dumps(list(map(asdict, results)), indent=2))
     else:
+        verdicts, outputs = loaded.saved.task.verdicts, loaded.saved.outputs
         rows = (
             (os.fsencode(each.path or "").decode(errors="backslashreplace"), each.start, each.end)
-            + (each.emotion, *map((each.probabilities or {}).get, loaded.classes), each.error)
+            + (*(getattr(each, v) for v in verdicts), *map(each.values.get, outputs), each.error)
             for each in results
         )
-        header = ["path", "start", "end", "emotion", *map(str, loaded.classes), "error"]
+        header = ["path", "start", "end", *verdicts, *map(str, outputs), "error"]
         print((csv_table if as_csv else markdown_table)(header, rows))
     # A silent window in a long recording is no failure.
-    raise typer.Exit(int(set(paths) != {each.path for each in results if each.emotion}))
+    raise typer.Exit(int(set(paths) != {each.path for each in results if not each.error}))
 
 
 def _shown(folder: Path, file: "AudioFile") -> Path:

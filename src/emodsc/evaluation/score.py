@@ -19,11 +19,12 @@ def score(task: Task, predictions: pl.DataFrame) -> dict[str, Any]:
     """Score one split's predictions, as metrics.json does."""
     tally, headline = Tally.of(task, predictions), task.headline
     scores: dict[str, Any] = {name: each.mean() for name, each in tally.by_seed().items()}
-    if (half := margin(tally, headline)) is None:
-        scores["interval"] = f"none: fewer than {MIN_SPEAKERS} named speakers"
-    else:
-        scores[f"{headline}_low"] = max(scores[headline] - half, 0.0)
-        scores[f"{headline}_high"] = min(scores[headline] + half, 1.0)
+    for measure in task.with_intervals:
+        if (half := margin(tally, measure)) is None:
+            scores["interval"] = f"none: fewer than {MIN_SPEAKERS} named speakers"
+        else:
+            scores[f"{measure}_low"] = max(scores[measure] - half, task.lowest)
+            scores[f"{measure}_high"] = min(scores[measure] + half, 1.0)
     for kind in ("seed", "fold", "corpus"):
         groups = [row[headline] for row in group_scores(task, predictions, kind)]
         if kind == "corpus":
@@ -73,16 +74,15 @@ def breakdowns(task: Task, dataset: Dataset, every_view: pl.DataFrame) -> list[d
     ]
 
 
-def worst_mistakes(tested: pl.DataFrame, count: int = 10) -> pl.DataFrame:
-    wrong = tested.filter(pl.col("label") != pl.col("predicted"))
-    wrong = wrong.sort(-pl.col("confidence"), "clip_id", "seed")
-    return wrong.unique("clip_id", keep="first", maintain_order=True).head(count)
+def worst_mistakes(task: Task, tested: pl.DataFrame, count: int = 10) -> pl.DataFrame:
+    return task.mistakes(tested).unique("clip_id", keep="first", maintain_order=True).head(count)
 
 
 def test_set_id(dataset: Dataset) -> str:
     """Equal for data sets that test the same takes, with the same labels and speakers."""
     clips, marks = dataset.folds.clips, dataset.folds.marks
-    columns = [each for each in ("take", "label", "speaker", "view") if each in clips]
+    columns = ["take", "label", "speaker", "view", *sorted(dataset.targets)]
+    columns = [each for each in columns if each in clips]
     tested = clips[(marks == MARKS["test"]).nonzero()[1], columns]
     # The letter keeps YAML and spreadsheets from reading it as a number.
     return "t" + digest(tested.sort(columns).rows())[:11]

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
-from emodsc.audio.arrays import as_mono
+from emodsc.audio.arrays import with_rate
 from emodsc.audio.decode import Location, UnusableAudio, decoding
 from emodsc.audio.read import check_audio, read_whole, read_windows
 from emodsc.audio.resample import narrowed
@@ -44,6 +44,12 @@ class Prediction:
     emotion: str | None = None
     probabilities: dict[str, float] | None = None
     error: str | None = None
+    scales: dict[str, float] | None = None
+    """What a model of scales gives in place of `emotion` and `probabilities`."""
+
+    @property
+    def values(self) -> dict[str, float]:
+        return self.probabilities or self.scales or {}
 
 
 _Rows = list[Floats]
@@ -52,7 +58,7 @@ _Piece = tuple[Prediction, list[_Rows]]
 
 
 class TrainedModel:
-    """It averages the calibrated probabilities of all the networks that an experiment trained."""
+    """It averages the calibrated answers of all the networks that an experiment trained."""
 
     def __init__(self, folder: Path, device: str) -> None:
         if not (folder / "model.json").is_file():
@@ -60,13 +66,13 @@ class TrainedModel:
         if any(folder.glob("*.onnx")) and not any(folder.glob("*.safetensors")):
             raise EmodscError(f"{folder} is for onnxruntime. Give the folder it was exported from.")
         self.saved = saved = SavedModel.read(folder)
-        self.classes = saved.classes
+        self.classes, self.targets = saved.classes, saved.targets
         with explained(folder / "model.json"):
             self.trim = Trim.model_validate(saved.inputs[0]["trim"])
             self.features = [FEATURES.create(each["feature"]) for each in saved.inputs]
             runs = saved.predicting
             self._frames = min(run.frames or math.inf for run in runs)
-            self.networks = [r.network(len(self.classes), folder / r.weights) for r in runs]
+            self.networks = [r.network(saved.task, folder / r.weights) for r in runs]
         if saved.check:
             found = self_check(saved, self.networks[0])
             if part := difference(saved.check, found):
@@ -77,11 +83,11 @@ class TrainedModel:
                 )
         self._device = choose_device(device)
 
-    def predict(self, samples: ArrayLike, sample_rate: int) -> Prediction:
-        """Predict one clip as a whole."""
-        mono = as_mono(samples, sample_rate)
-        clip = Prediction(None, 0.0, len(mono) / sample_rate)
-        return self._decide([(clip, self.prepare(mono, sample_rate))])[0]
+    def predict(self, samples: Any, sample_rate: int | None = None) -> Prediction:
+        """Predict one clip as a whole: an array, or `{"array": ..., "sampling_rate": ...}`."""
+        mono, rate = with_rate(samples, sample_rate)
+        clip = Prediction(None, 0.0, len(mono) / rate)
+        return self._decide([(clip, self.prepare(mono, rate))])[0]
 
     def predict_files(
         self, paths: Location | Iterable[Location], *, window_s: float | None = None
@@ -159,9 +165,9 @@ class TrainedModel:
         if not pieces:
             return []
         chances = self.predict_parts([parts for _, parts in pieces]).tolist()
-        means = (dict(zip(self.classes, each, strict=True)) for each in chances)
+        means = (dict(zip(self.saved.outputs, each, strict=True)) for each in chances)
         return [
-            Prediction(clip.path, clip.start, clip.end, max(mean, key=mean.__getitem__), mean)
+            replace(clip, **self.saved.task.decide(mean))
             for (clip, _), mean in zip(pieces, means, strict=True)
         ]
 

@@ -18,7 +18,7 @@ from emodsc.tasks.base import Task
 
 _TOLERANCE = 1e-4
 _USAGE = (
-    "Run each `.onnx` file with onnxruntime, and average their `probabilities`. The inputs, "
+    "Run each `.onnx` file with onnxruntime, and average their `{}`. The inputs, "
     "`input0` and on, are batches of the features that `model.json` gives under `inputs`."
 )
 
@@ -33,7 +33,7 @@ class Calibrated(nn.Module):
 
 
 def export_onnx(folder: Path, out: Path) -> int:
-    """Write a file from features to probabilities for each network, and return their number."""
+    """Write a file from features to answers for each network, and return their number."""
     require_extra("onnx", "onnxscript")
     if out.exists():
         raise EmodscError(f"{out} exists. Choose a new folder.")
@@ -54,11 +54,13 @@ def export_onnx(folder: Path, out: Path) -> int:
             )
         shutil.copyfile(folder / "model.json", temporary / "model.json")
         card = (folder / "README.md").read_text(encoding="utf-8")
-        (temporary / "README.md").write_text(card.replace(USAGE, _USAGE), encoding="utf-8")
+        (temporary / "README.md").write_text(
+            card.replace(USAGE, _USAGE.format(saved.task.output)), encoding="utf-8"
+        )
     return len(saved.predicting)
 
 
-def export_network(network: nn.Module, shapes: list[list[int]], path: Path) -> None:
+def export_network(network: Calibrated, shapes: list[list[int]], path: Path) -> None:
     import onnxruntime
 
     names = [f"input{place}" for place in range(len(shapes))]
@@ -69,7 +71,7 @@ def export_network(network: nn.Module, shapes: list[list[int]], path: Path) -> N
             ([torch.rand(2, *shape) for shape in shapes],),
             path,
             input_names=names,
-            output_names=["probabilities"],
+            output_names=[network.task.output],
             dynamic_shapes=([{0: torch.export.Dim("clips")}] * len(shapes),),
             dynamo=True,
             external_data=False,
@@ -79,6 +81,7 @@ def export_network(network: nn.Module, shapes: list[list[int]], path: Path) -> N
     feed = {name: each.numpy() for name, each in zip(names, inputs, strict=True)}
     (found,) = onnxruntime.InferenceSession(path).run(None, feed)
     with torch.no_grad():
-        error = np.abs(found - network(inputs).numpy()).max()
+        expected = network(inputs).numpy()
+    error = np.abs(found - expected).max() / max(1, np.abs(expected).max())
     if not error <= _TOLERANCE:
         raise EmodscError(f"The exported network differs from torch's by {error:.2g}.")

@@ -16,7 +16,7 @@ from emodsc.inference.device import repeatable
 from emodsc.inference.rows import Rows
 from emodsc.models.saved import Run
 
-_COLUMNS = ("clip_id", "view", "corpus", "speaker", "gender", "fold", "split", "label")
+_COLUMNS = ("clip_id", "view", "corpus", "speaker", "gender", "fold", "split")
 
 
 @torch.no_grad()
@@ -51,7 +51,7 @@ def predict_rows(
     task, tables = rows.task, []
     for run in runs:
         inputs = rows.inputs(run.frames, device)
-        network = cache(partial(run.network, len(task.names)))
+        network = cache(partial(run.network, task))
         for split in rows.splits:
             if len(examples := rows.examples(inputs, run.fold, split)):
                 weights = folder / run.weights_for(split)
@@ -59,6 +59,7 @@ def predict_rows(
                 raw = task.answers(task.decode(outputs, 1).numpy())
                 table = rows.table(run.fold, split).select(
                     *_COLUMNS,
+                    *task.columns,
                     seed=pl.lit(run.seed, pl.Int64),
                     **task.answers(task.decode(outputs, run.temperature).numpy()),
                     **{f"raw_{name}": raw[name] for name in raw.keys() & {"confidence"}},

@@ -17,7 +17,7 @@ from emodsc.dataset.settings import ORIGINAL
 from emodsc.inference.batches import Examples, Series, Table, as_input
 from emodsc.inference.device import has_room
 from emodsc.store.index import Index
-from emodsc.tasks.classes import Classes
+from emodsc.tasks.known import task_of
 
 Load = Callable[[list[tuple[str, str]]], list[tuple[Floats | list[Floats], float]]]
 """From pairs of a clip's id and a stored view, to each input's values and its padding."""
@@ -30,8 +30,8 @@ class Rows:
         self, dataset: Dataset, views: dict[str, dict[str, Any]], load: Load, splits: list[str]
     ) -> None:
         """`views` is as in an `Index`."""
-        self.dataset, self.task, augmented = dataset, Classes(tuple(dataset.classes)), splits[0]
-        self.splits = splits
+        self.dataset, self.splits, augmented = dataset, splits, splits[0]
+        self.task = task_of(dataset.classes, dataset.targets)
         # Folds and seeds share the inputs, which may have been copied to the device.
         self.inputs = lru_cache(1)(self._inputs)
         folds = dataset.folds

@@ -21,7 +21,7 @@ _RATE, _PARTS = 16_000, 256
 def write_checked(folder: Path, saved: SavedModel) -> None:
     """Write model.json beside the weights in `folder`."""
     first = saved.predicting[0]
-    network = first.network(len(saved.classes), folder / first.weights)
+    network = first.network(saved.task, folder / first.weights)
     replace(saved, check=self_check(saved, network)).write(folder)
 
 
@@ -30,10 +30,12 @@ def self_check(saved: SavedModel, network: nn.Module) -> dict[str, Any]:
     features = [FEATURES.create(each["feature"]) for each in saved.inputs]
     views = Views(_clip(), _RATE, Trim.model_validate(saved.inputs[0]["trim"]))
     rows = [views.row(feature)[0] for feature in features]
-    logits = predict_values(network, saved.predicting[0], features, [rows], torch.device("cpu"))
+    first, cpu = saved.predicting[0], torch.device("cpu")
     return {
         "features": [{"shape": list(row.shape), "values": _summary(row)} for row in rows],
-        "log_probabilities": logits.log_softmax(dim=1)[0].tolist(),
+        **saved.task.check_values(
+            network, lambda n: predict_values(n, first, features, [rows], cpu)
+        ),
     }
 
 
@@ -45,7 +47,7 @@ def difference(recorded: dict[str, Any], found: dict[str, Any]) -> str | None:
             new["values"], old["values"], 2e-3, slack
         ):
             return f"the feature of input {number}"
-    if not np.allclose(found["log_probabilities"], recorded["log_probabilities"], 5e-3, 5e-3):
+    if not all(np.allclose(found[k], recorded[k], 5e-3, 5e-3) for k in {*found} - {"features"}):
         return "the network"
     return None
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 from emodsc.core.settings import Settings
 from emodsc.features.base import Feature
 from emodsc.features.registry import FEATURES
+from emodsc.tasks.kinds import Kind
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -52,9 +53,12 @@ class Model(Settings):
         ):
             raise ValueError(f"the model takes {', '.join(self.inputs)}, not {', '.join(kinds)}.")
 
+    def check_task(self, kind: Kind) -> None:
+        """Raise ValueError if it cannot learn such targets. Any network can."""
+
     @abstractmethod
     def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
-        """Return an untrained network from one batch of each input to logits.
+        """Return an untrained network from one batch of each input to logits, or to scales.
 
         A time series that comes whole has the shape (bands, 1). If the network has a method
         `fit_inputs`, that is first given the training batches, which it may pass over many times.
@@ -64,6 +68,7 @@ class Model(Settings):
 class TrainingSet(NamedTuple):
     inputs: "list[Tensor]"
     targets: "Tensor"
+    """As the task has standardised them."""
     weights: "Tensor"
     """With these, each class counts the same. Their mean is 1."""
     folds: "Tensor"
@@ -74,7 +79,7 @@ class TrainingSet(NamedTuple):
 class Solution(NamedTuple):
     network: "nn.Module"
     held_out: "Tensor"
-    """Each row's logits, from a fit without its inner fold."""
+    """Each row's outputs, from a fit without its inner fold."""
     chosen: dict[str, Any]
 
 
@@ -94,6 +99,10 @@ class SolvedModel(Model):
         if series := [FEATURES.name(feature) for feature in given if feature.series]:
             raise ValueError(f"the model takes features of a fixed size, not {series[0]}.")
 
+    def check_task(self, kind: Kind) -> None:
+        if not hasattr(self, kind.solver):
+            raise ValueError(f"it has no method `{kind.solver}`, so it cannot learn {kind.name}.")
+
     @abstractmethod
     def solve(self, training: TrainingSet) -> Solution:
-        """Return a network like `build`'s, with its weights set."""
+        """Return a network like `build`'s, with its weights set. `regress` does so for scales."""

@@ -16,13 +16,13 @@ def write_model_card(
 ) -> None:
     first = saved.predicting[0]
     credits = [(each, *saved.credits.get(each, ("not stated", ""))) for each in saved.corpora]
-    header = [key.capitalize().replace("Uar", "UAR") for key in (scores or [{}])[0]]
+    header = [_heading(key, saved.task.headline) for key in (scores or [{}])[0]]
     lines = [
         f"# {markdown_text(name)}",
         f"A speech emotion model made with emodsc: {markdown_text(first.model['model'])}, with "
         f"{first.parameters:,} parameters. Networks averaged: {len(saved.predicting)}.",
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
-        f"Classes: {', '.join(map(markdown_text, saved.task.names))}.",
+        f"{saved.task.kind.name.capitalize()}: {', '.join(map(markdown_text, saved.task.names))}.",
         USAGE,
         "## Scores",
         f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
@@ -34,6 +34,10 @@ def write_model_card(
     ]
     with replacing(folder / "README.md") as temporary:
         temporary.write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _heading(key: str, headline: str) -> str:
+    return key.replace("_", " ").capitalize().replace(headline.capitalize(), headline.upper())
 
 
 def _input(feature: dict[str, Any]) -> str:

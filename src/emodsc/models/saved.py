@@ -1,6 +1,6 @@
 """A model's folder: weights for each fold and seed, and model.json with all else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,12 @@ from emodsc.core.files import read_json, replacing, require_output, write_json
 from emodsc.core.hashing import digest
 from emodsc.models.registry import MODELS
 from emodsc.tasks.base import Task
-from emodsc.tasks.classes import Classes
+from emodsc.tasks.known import task_of
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-VERSION = 2
+VERSION = 3
 Epoch = dict[str, float]
 Weights = dict[str, "Tensor"]
 
@@ -60,8 +60,9 @@ class Run:
     def weights_for(self, split: str) -> str:
         return self.files[-1 if split == "validation" else 0]
 
-    def network(self, outputs: int, weights: Path) -> "nn.Module":
-        network = MODELS.create(self.model).build(list(map(tuple, self.shapes)), outputs)
+    def network(self, task: Task, weights: Path) -> "nn.Module":
+        model, shapes = MODELS.create(self.model), list(map(tuple, self.shapes))
+        network = task.in_units(model.build(shapes, len(task.names)))
         try:
             network.load_state_dict(_with_reach(_read(weights)))
         except RuntimeError:
@@ -92,6 +93,12 @@ class SavedModel:
     """The `self_check` of the first network that predicts."""
     final: Run | None = None
     """Fitted on all clips, after `runs` were scored."""
+    targets: list[str] = field(default_factory=list)
+    """The scales that it predicts, if it has no classes."""
+
+    @property
+    def outputs(self) -> list[Any]:
+        return [*self.classes, *self.targets]
 
     @property
     def predicting(self) -> list[Run]:
@@ -106,7 +113,7 @@ class SavedModel:
     def read(cls, folder: Path) -> "SavedModel":
         facts = read_json(folder / "model.json")
         version = facts.pop("version", None)
-        require_version(folder / "model.json", version, 1, VERSION, rebuild=None)
+        require_version(folder / "model.json", version, 1, 2, VERSION, rebuild=None)
         rates = [each["feature"] for each in facts["inputs"]]
         rates = [each["sample_rate"] for each in rates if each["feature"] == "spectral162"]
         if version == 1 and rates:
@@ -118,7 +125,7 @@ class SavedModel:
 
     @property
     def task(self) -> Task:
-        return Classes(tuple(map(str, self.classes)))
+        return task_of(self.classes, self.targets)
 
 
 def _read(weights: Path) -> Weights:

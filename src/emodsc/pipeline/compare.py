@@ -12,7 +12,7 @@ import polars as pl
 from emodsc.core.errors import EmodscError, require_version, suggest
 from emodsc.core.yaml_file import parse_yaml
 from emodsc.evaluation.intervals import Tally, judge, paired_margin
-from emodsc.tasks.classes import Classes
+from emodsc.tasks.known import from_pairs
 
 log = logging.getLogger(__name__)
 
@@ -75,8 +75,7 @@ class _Side:
         what = f"reports/{name}/metrics.json of {self.revision or WORKSPACE}"
         require_version(what, metrics.get("version"), 1, rebuild="run `dvc repro` there")
         pairs = pl.DataFrame(json.loads(files[1]), infer_schema_length=None)
-        task = Classes(tuple(sorted({*pairs["actual"], *pairs["predicted"]})))
-        return metrics, Tally.of(task, pairs.rename({"actual": "label"}))
+        return metrics, Tally.of(*from_pairs(pairs))
 
     def advice(self) -> str:
         folders = ", ".join(f"reports/{name}" for name in self.unscored)
@@ -145,7 +144,11 @@ def compare(root: Path, first: str, second: str) -> Comparison:
 def _scores(old: dict[str, Any], a: Tally, new: dict[str, Any], b: Tally) -> Iterator[_Row]:
     differing = [key for key in ("protocol", "test_set") if old[key] != new[key]]
     for measure in (*a.by_seed(), "macro_f1"):
-        before, after = old["test"][measure], new["test"][measure]
+        if (before := old["test"].get(measure)) is None:
+            continue
+        if (after := new["test"].get(measure)) is None:
+            yield measure, before, None, None, None, None, "not comparable: other targets"
+            continue
         change = after - before
         verdict: _Row = (None, None, "")
         if differing:

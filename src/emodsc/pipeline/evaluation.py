@@ -25,9 +25,8 @@ from emodsc.training.settings import Experiment
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION, PAGE_VERSION = 1, 2
 _SPLITS = ["test", "validation"]
-_MISTAKE = ["clip_id", "label", "predicted", "confidence"]
 
 
 def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment) -> pl.DataFrame:
@@ -65,7 +64,7 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
         own = predictions.filter(split=split)
         write_json(folder / split / "classes.json", [*map(scoring.rounded, task.by_output(own))])
         # With speaker and seed, so that Git alone holds what `emodsc compare` needs.
-        pairs = own.select("speaker", "seed", "predicted", actual="label").sort(pl.all())
+        pairs = task.pairs(own).sort(pl.all())
         write_json(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
         if own.height:
             metrics[split] = scoring.score(task, own)
@@ -80,15 +79,16 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
     write_json(folder / "metrics.json", metrics)
     tested = predictions.filter(split="test")
     for_page = {
-        "version": VERSION,
+        "version": PAGE_VERSION,
         "metrics": metrics,
         "groups": groups,
         "curve": curve,
         "model": saved.runs[0].model["model"],
         "parameters": saved.runs[0].parameters,
         "classes": saved.classes,
-        "confusion": tested.group_by("label", "predicted").len().sort("label", "predicted").rows(),
-        "mistakes": scoring.worst_mistakes(tested)[_MISTAKE].rows(),
+        "targets": saved.targets,
+        **task.plotted(tested),
+        "mistakes": scoring.worst_mistakes(task, tested).rows(),
     }
     write_json(workspace.result(name), for_page, indent=None)
     headline = f"{task.headline.upper()} {metrics['test'][task.headline]:.3f}"

@@ -20,7 +20,7 @@ from emodsc.core.errors import EmodscError, suggest
 from emodsc.core.files import replacing
 from emodsc.core.hashing import digest
 from emodsc.core.workers import in_batches, run_in_pool
-from emodsc.corpora.base import Corpus
+from emodsc.corpora.base import SCALES, Corpus
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
@@ -74,10 +74,15 @@ def _rows(
         dataset.folds
     ):
         raise EmodscError(f"The data set {name} is out of date. Run `dvc repro dataset` first.")
+    catalog = catalog.drop({*SCALES} - {*dataset.targets})
     rows = dataset.folds.rows(fold).select("clip_id", "label", "split")
     if not rows.height:
         raise EmodscError(f"{name} has folds 0 to {len(dataset.folds) - 1}.")
     return dataset, rows.join(catalog, on="clip_id", maintain_order="left")
+
+
+def _scales(rows: pl.DataFrame) -> list[str]:
+    return [name for name in SCALES if name in rows]
 
 
 def _file_name(clip_id: str) -> str:
@@ -104,12 +109,12 @@ def write_clips(jobs: list[Exported], trim: Trim) -> list[tuple[str, int]]:
 
 
 def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
-    files = []
+    files, numbers = [], ["duration", *_scales(rows)]
     for (split,), clips in rows.group_by("split", maintain_order=True):
         name = pl.col("file").str.strip_prefix(f"{split}/").alias("file_name")
-        table = clips.select(name, *FACTS, "duration").to_arrow()
+        table = clips.select(name, *FACTS, *numbers).to_arrow()
         # datasets takes only Arrow's plain strings, and polars writes large ones.
-        plain = [(column, "string") for column in ("file_name", *FACTS)] + [("duration", "f8")]
+        plain = dict.fromkeys(("file_name", *FACTS), "string") | dict.fromkeys(numbers, "f8")
         pq.write_table(table.cast(pa.schema(plain)), folder / f"{split}/metadata.parquet")
         files.append({"split": split, "path": f"{split}/*"})
     with (folder / "README.md").open("w", encoding="utf-8") as readme:
@@ -122,6 +127,7 @@ def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
 def write_lhotse(folder: Path, rows: pl.DataFrame, final: Path) -> None:
     """Lhotse opens audio from the working directory, so the paths are absolute, under `final`."""
     (folder / "lhotse").mkdir()
+    customs = ["corpus", *_scales(rows)]
     for (split,), clips in rows.group_by("split", maintain_order=True):
         recordings = (
             {
@@ -140,7 +146,7 @@ def write_lhotse(folder: Path, rows: pl.DataFrame, final: Path) -> None:
                 "start": 0.0,
                 "channel": 0,
                 **{key: row[key] for key in ("duration", "speaker", "gender", "language")},
-                "custom": {"emotion": row["label"], "corpus": row["corpus"]},
+                "custom": {"emotion": row["label"], **{k: row[k] for k in customs}},
             }
             for row in clips.iter_rows(named=True)
         )
@@ -156,7 +162,10 @@ def _write_lines(path: Path, items: Iterable[dict[str, Any]]) -> None:
 def write_audformat(folder: Path, rows: pl.DataFrame, name: str, about: str) -> None:
     columns = {"emotion" if fact == "label" else fact: fact for fact in FACTS}
     schemes: dict[str, dict[str, Any]] = {column: {"dtype": "str"} for column in columns}
-    schemes["emotion"]["labels"] = rows["label"].unique().sort().to_list()
+    if classes := rows["label"].drop_nulls().unique().sort().to_list():
+        schemes["emotion"]["labels"] = classes
+    columns |= {scale: scale for scale in _scales(rows)}
+    schemes |= {scale: {"dtype": "float"} for scale in _scales(rows)}
     splits, tables = {}, {}
     for (split,), clips in rows.group_by("split", maintain_order=True):
         clips.select("file", **columns).write_parquet(folder / f"db.{split}.parquet")

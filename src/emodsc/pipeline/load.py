@@ -31,6 +31,8 @@ class Features:
     speakers: list[str | None] | None = None
     paths: list[str] | None = None
     """Each clip's recording. An archive counts as a folder."""
+    targets: dict[str, list[float]] | None = None
+    """For a data set of scales, each scale's ratings, in place of `labels` and `classes`."""
 
     def to_polars(self) -> pl.DataFrame:
         """A time series becomes a list of frames for each clip."""
@@ -40,12 +42,16 @@ class Features:
             values = pl.Series(self.values)
         facts = {"path": self.paths, "speaker": self.speakers, "label": self.labels}
         known = {name: pl.Series(each, dtype=pl.String) for name, each in facts.items() if each}
-        return pl.DataFrame({"clip_id": self.clip_ids, **known, "values": values})
+        return pl.DataFrame(
+            {"clip_id": self.clip_ids, **known, **(self.targets or {}), "values": values}
+        )
 
     def to_torch(self) -> "TorchDataset[Any]":
-        """Each item is (values, class number), or without labels (values, clip id)."""
+        """Each item is the values, and the class's number, the ratings or else the clip's id."""
         from emodsc.store.torch_dataset import FeatureDataset
 
+        if self.targets:
+            return FeatureDataset(self.values, [*np.array([*self.targets.values()], np.float32).T])
         numbers = {name: number for number, name in enumerate(self.classes or ())}
         targets = [numbers[label] for label in self.labels] if self.labels else self.clip_ids
         return FeatureDataset(self.values, targets)
@@ -73,8 +79,8 @@ def load_features(
         if split or fold:
             raise EmodscError(f"{folder} is no workspace, so it has no splits or folds.")
         clip_ids, values = chosen.load_all(workspace.root, view)
-        paths = [os.path.join(index.audio_folder or "", each) for each in clip_ids]
-        return Features(clip_ids, values, paths=paths)
+        files = [os.path.join(index.audio_folder or "", each) for each in clip_ids]
+        return Features(clip_ids, values, paths=files)
     dataset = Dataset.read(workspace.dataset(index.dataset))
     rows = dataset.folds.rows(fold)
     rows = rows.filter(view=view) if "view" in rows else rows
@@ -84,9 +90,10 @@ def load_features(
         rows = rows.filter(split=_choose("split", split, rows["split"].unique().sort().to_list()))
     values = chosen.load(workspace.root, [(each, view) for each in rows["clip_id"]])
     clip_ids, labels, speakers = (rows[each].to_list() for each in ("clip_id", "label", "speaker"))
-    return Features(
-        clip_ids, values, labels, dataset.classes, speakers, _paths(workspace, clip_ids)
-    )
+    paths, targets = _paths(workspace, clip_ids), rows[dataset.targets].to_dict(as_series=False)
+    if targets:
+        return Features(clip_ids, values, speakers=speakers, paths=paths, targets=targets)
+    return Features(clip_ids, values, labels, dataset.classes, speakers, paths)
 
 
 def _paths(workspace: Workspace, clip_ids: list[str]) -> list[str] | None:

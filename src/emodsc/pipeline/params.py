@@ -27,6 +27,7 @@ from emodsc.corpora.settings import CorpusSettings
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.features.base import Feature
 from emodsc.features.registry import FEATURES
+from emodsc.tasks.kinds import kind_of
 from emodsc.training.settings import Experiment
 
 VERSION = 1
@@ -82,6 +83,9 @@ class Params(CorpusSettings):
         for name, experiment in self.experiments.items():
             place = f"experiments.{name}"
             require_known(f"{place}.dataset", "data set", [experiment.dataset], self.datasets)
+            with explained(_FILE, place):
+                kind = kind_of(self.datasets[experiment.dataset].targets)
+                self.experiments[name] = experiment.suited_to(kind)
             features = [*self.features, *FEATURES.paths]
             require_known(f"{place}.features", "feature", experiment.inputs, features)
             with explained(_FILE, place, "features"):

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from emodsc.dataset import build
 from emodsc.dataset.agreement import agreement
 from emodsc.dataset.audit import audit, kept_apart
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
-from emodsc.dataset.labels import labelled
-from emodsc.report.plots import count_grid, histograms
+from emodsc.report.plots import binned_grid, count_grid, histograms
 from emodsc.tasks.classes import uar
 
 EXAMPLES = 10
@@ -26,29 +26,36 @@ class CorpusGuess(NamedTuple):
 
 def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str, Any]:
     audit(name, dataset.folds, dataset.split_by)
-    pool = labelled(catalog, dataset)
+    pool = build.pool(dataset, catalog)
     rows = dataset.folds.rows(0).with_columns(pl.col("gender").fill_null("not stated"))
     speakers = rows.drop_nulls("speaker").sort("gender").unique(["split", "speaker"], keep="first")
     # Corpora with the same speakers count under one name.
     speakers = speakers.with_columns(corpus=pl.col("speaker").str.split("/").list.first())
-    classes = pool["label"].unique().sort().to_list()
     return {
         "name": name,
         "dataset": dataset,
         "folds": len(dataset.folds),
-        "before": count_grid(pool, "corpus", "label", classes),
-        "after": count_grid(rows.unique("clip_id"), "corpus", "label", classes),
-        "training": count_grid(rows.filter(split="train"), "corpus", "label", classes),
         "clips": count_grid(rows, "corpus", "split", SPLITS),
         "speakers": count_grid(speakers, "corpus", "split", SPLITS),
         "genders": count_grid(speakers, "gender", "split", SPLITS),
-        "dominant": dominant_speakers(rows),
         "durations": histograms(pool["duration"], pool["trimmed_duration"]),
         "hours": [pool[column].sum() / 3600 for column in ("duration", "trimmed_duration")],
         "long": long_clips(pool),
-        "guess": corpus_guess(rows),
+        "ratings": {name: binned_grid(rows, "corpus", name) for name in dataset.targets},
+        **(_by_class(pool, rows) if dataset.classes else {}),
         "agreement": agreement(catalog, dataset.corpora, dataset.label_map),
         "apart": kept_apart(dataset),
+    }
+
+
+def _by_class(pool: pl.DataFrame, rows: pl.DataFrame) -> dict[str, Any]:
+    classes = pool["label"].unique().sort().to_list()
+    return {
+        "before": count_grid(pool, "corpus", "label", classes),
+        "after": count_grid(rows.unique("clip_id"), "corpus", "label", classes),
+        "training": count_grid(rows.filter(split="train"), "corpus", "label", classes),
+        "dominant": dominant_speakers(rows),
+        "guess": corpus_guess(rows),
     }
 
 

@@ -27,7 +27,15 @@ def count_grid(frame: pl.DataFrame, row: str, column: str, columns: Sequence[str
     return grid_of(frame.group_by(row, column).len().rows(), columns)
 
 
-def grid_of(counted: Iterable[Sequence[Any]], columns: Sequence[str]) -> Grid:
+def binned_grid(frame: pl.DataFrame, row: str, value: str) -> Grid:
+    """Count in eight columns of equal width, each named by where it starts."""
+    starts = np.histogram_bin_edges(frame[value], 8)[:-1]
+    places = np.digitize(frame[value], starts) - 1
+    counted = frame.with_columns(place=places).group_by(row, "place").len().rows()
+    return grid_of(counted, range(len(starts)))._replace(columns=[f"{at:.4g}+" for at in starts])
+
+
+def grid_of(counted: Iterable[Sequence[Any]], columns: Sequence[Any]) -> Grid:
     """Lay out (row, column, count) triples."""
     counts = {(a, b): n for a, b, n in counted}
     rows = [(a, [counts.get((a, b), 0) for b in columns]) for a in sorted({a for a, _ in counts})]

@@ -1,5 +1,7 @@
 """Short Markdown tables of a workspace's results, for Prefect's artifacts."""
 
+import polars as pl
+
 from emodsc.core.files import read_json
 from emodsc.core.text_tables import markdown_table, markdown_text
 from emodsc.dataset.dataset import Dataset
@@ -11,7 +13,12 @@ from emodsc.store.shard import shards_in
 
 def count_table(workspace: Workspace, name: str) -> str:
     dataset = Dataset.read(workspace.dataset(name))
-    grid = count_grid(dataset.folds.rows(0), "label", "split", SPLITS)
+    grid = count_grid(
+        dataset.folds.rows(0).with_columns(pl.col("label").fill_null("all")),
+        "label",
+        "split",
+        SPLITS,
+    )
     table = markdown_table(
         ["class", *grid.columns], [(label, *cells) for label, cells in grid.rows]
     )

@@ -1,6 +1,7 @@
 """What every task provides. Importing one does not import torch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,12 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from emodsc.tasks.kinds import Kind
+
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 Array = NDArray[np.float64]
-REPORTING = ("class_scores", "class_details")
-"""The functions that only report scores, so that an edit of one trains nothing again."""
+Scorer = Callable[[NDArray[Any]], dict[str, Any]]
+REPORTING = ("ClassReports", "ScaleReports", "scale_scores", "class_scores", "class_details")
+"""The definitions that only report scores, so that an edit of one trains nothing again."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,39 @@ class Task(ABC):
     """One for each of a network's outputs."""
     headline: ClassVar[str]
     """The measure that ranks models. Higher is better."""
+    kind: ClassVar[Kind]
+    lowest: ClassVar[float]
+    """The least that a measure can be. The most is 1."""
+    score_format: ClassVar[str]
+    output: ClassVar[str]
+    """What the decoded values are called."""
+    verdicts: ClassVar[tuple[str, ...]]
+    """The other fields of a prediction that `decide` fills."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[str, ...]:
+        """Those of a data set's rows that say what is true."""
+
+    @property
+    def with_intervals(self) -> tuple[str, ...]:
+        return (self.headline,)
+
+    def standardised(self, targets: "Tensor", trained: "Tensor") -> "Tensor":
+        """Return the targets as a network learns them, given those of its training rows."""
+        return targets
+
+    def in_units(
+        self,
+        network: "nn.Module",
+        trained: "Tensor | None" = None,
+        held_out: "Tensor | None" = None,
+    ) -> "nn.Module":
+        """Undo `standardised` at the network's end. Without `trained`, weights are to be loaded.
+
+        `held_out` are its outputs for the training rows, from fits without them.
+        """
+        return network
 
     @abstractmethod
     def encode(self, rows: pl.DataFrame) -> "Tensor":
@@ -66,3 +103,41 @@ class Task(ABC):
     @abstractmethod
     def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
         """Return `loss` and the measures of a network's outputs."""
+
+    @abstractmethod
+    def check_values(
+        self, network: "nn.Module", run: "Callable[[nn.Module], Tensor]"
+    ) -> dict[str, list[float]]:
+        """Return what shows a change in the network. `run` gives a network's outputs for a clip."""
+
+    @abstractmethod
+    def decide(self, decoded: dict[Any, float]) -> dict[str, Any]:
+        """Return the fields of one clip's prediction."""
+
+    @abstractmethod
+    def pairs(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        """Return all that `sums` reads, with speaker, seed, and `predicted` and `actual` words."""
+
+    @abstractmethod
+    def mistakes(self, tested: pl.DataFrame) -> pl.DataFrame:
+        """Return `clip_id` and what was true and predicted, the worst first."""
+
+    @abstractmethod
+    def plotted(self, tested: pl.DataFrame) -> dict[str, Any]:
+        """Return the numbers behind the results page's plots."""
+
+    @abstractmethod
+    def tabulated(
+        self, predictions: pl.DataFrame, given: Mapping[str, list[Any]]
+    ) -> dict[str, Any]:
+        """Return a notebook's columns: what the user gave for these rows, and the answers."""
+
+    @abstractmethod
+    def judged(self, clips: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
+        """Return those of another corpus's clips that can be scored, with `columns`."""
+
+    @abstractmethod
+    def on_other_corpus(
+        self, clips: pl.DataFrame, others: int, decoded: NDArray[Any], scores: Scorer
+    ) -> dict[str, Any]:
+        """Return the report on the `judged` clips. `others` counts the rest."""

@@ -1,12 +1,15 @@
 """One of several classes for each clip, measured by UAR: the mean of the classes' recalls."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from emodsc.tasks.base import Array, Task
+from emodsc.tasks.base import Array
+from emodsc.tasks.class_reports import ClassReports
+from emodsc.tasks.kinds import OF_CLASSES
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -15,8 +18,10 @@ _BY_CLASS = ("precision", "recall", "f1")
 _BINS = 10
 
 
-class Classes(Task):
-    headline = "uar"
+class Classes(ClassReports):
+    kind, headline, lowest = OF_CLASSES, "uar", 0.0
+    output, verdicts, score_format = "probabilities", ("emotion",), ".1%"
+    columns = ("label",)
 
     def encode(self, rows: pl.DataFrame) -> "Tensor":
         """Return class numbers or, if the rows have `shares` of votes, (rows, classes)."""
@@ -92,6 +97,14 @@ class Classes(Task):
 
     def details(self, predictions: pl.DataFrame) -> dict[str, Any]:
         return class_details(predictions, len(self.names))
+
+    def check_values(
+        self, network: "nn.Module", run: "Callable[[nn.Module], Tensor]"
+    ) -> dict[str, list[float]]:
+        return {"log_probabilities": run(network).log_softmax(dim=1)[0].tolist()}
+
+    def decide(self, decoded: dict[Any, float]) -> dict[str, Any]:
+        return {"emotion": max(decoded, key=decoded.__getitem__), self.output: decoded}
 
 
 def as_shares(targets: "Tensor", classes: int) -> "Tensor":

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
@@ -9,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.hashing import rank
@@ -48,6 +49,11 @@ def fit(
     device = choose_device(experiment.train.device)
     inputs = rows.inputs(model.fixed_frames, device)
     train, validation = (rows.examples(inputs, fold, each) for each in ("train", "validation"))
+    trained = train.targets
+    train, validation = (
+        replace(each, targets=task.standardised(each.targets, trained))
+        for each in (train, validation)
+    )
     torch.manual_seed(seed)
     network = model.build([each.shape for each in inputs], len(task.names))
     balancing = train.targets if rows.dataset.class_weights else None
@@ -60,6 +66,7 @@ def fit(
     if len(validation):
         outputs = predict(network, validation, experiment.train.batch_size, device)
         fitted.temperature = task.calibrate(outputs, validation.targets)
+    fitted.weights = weights_of(task.in_units(network, trained))
     progress.total -= experiment.train.epochs - (progress.done - done_before)
     return fitted
 
@@ -69,10 +76,12 @@ def _solve(model: SolvedModel, rows: Rows, fold: int, splits: list[str], seed: i
     examples = rows.examples(inputs, fold, *splits)
     targets, folds = examples.targets, inner_folds(rows.table(fold, *splits), seed)
     values = cast(list[Tensor], examples.take(np.arange(len(examples))))
-    network, held_out, chosen = model.solve(
-        TrainingSet(values, targets, task.weights(targets), folds, task)
+    network, held_out, chosen = getattr(model, task.kind.solver)(
+        TrainingSet(values, task.standardised(targets, targets), task.weights(targets), folds, task)
     )
     del values
+    network = task.in_units(network, targets, held_out)
+    held_out = task.in_units(nn.Identity(), targets, held_out)(held_out)
     temperature = task.calibrate(held_out, targets)
     inner = task.validate(held_out / temperature, targets)
     fitted = Fitted(
@@ -162,6 +171,7 @@ def as_model(
     labels = {harmonise(own) or own: label for own, label in pairs}
     return SavedModel(
         classes=dataset.classes,
+        targets=dataset.targets,
         inputs=inputs,
         corpora=dataset.corpora,
         credits={},

@@ -10,8 +10,9 @@ from emodsc.augment.views import View
 from emodsc.core.settings import Name, Settings, Several, listed, require_known, require_order
 from emodsc.models.base import Model
 from emodsc.models.registry import MODELS
+from emodsc.tasks.kinds import Kind
 
-Measure = Literal["uar", "accuracy", "loss"]
+Measure = Literal["uar", "accuracy", "ccc", "loss"]
 
 
 class Training(Settings):
@@ -148,6 +149,20 @@ class Experiment(Settings):
     @property
     def inputs(self) -> tuple[str, ...]:
         return self.features or self.model.inputs
+
+    def suited_to(self, kind: Kind) -> "Experiment":
+        """Check it against its data set's task, whose measure replaces a default that it lacks."""
+        self.model.check_task(kind)
+        known, defaults, changes = (*kind.measures, "loss"), Training(**self.model.training), {}
+        for key in ("monitor", "stop_on"):
+            if (measure := getattr(self.train, key)) not in (*known, None):
+                if measure != getattr(defaults, key):
+                    raise ValueError(
+                        f"`train.{key}` is `{measure}`, which {kind.name} do not have. "
+                        f"Give {' or '.join(known)}."
+                    )
+                changes[key] = known[0]
+        return self.model_copy(update={"train": self.train.model_copy(update=changes)})
 
     def check_views(self, views: Iterable[View]) -> None:
         if any(view.mask for view in views) and not self.model.takes_masks:

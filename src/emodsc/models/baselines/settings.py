@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from emodsc.core.settings import Several, require_known
 from emodsc.models.base import Model, Shape, Solution, SolvedModel, TrainingSet
+from emodsc.tasks.kinds import Kind
 
 if TYPE_CHECKING:
     from torch import nn
@@ -28,9 +29,14 @@ class Svm(SolvedModel):
         return KernelNetwork(shapes, classes)
 
     def solve(self, training: TrainingSet) -> Solution:
-        from emodsc.models.baselines.svm import solve
+        from emodsc.models.baselines.svm import separate, solve
 
-        return solve(training, self.costs)
+        return solve(training, self.costs, separate)
+
+    def regress(self, training: TrainingSet) -> Solution:
+        from emodsc.models.baselines.svm import approximate, solve
+
+        return solve(training, self.costs, approximate)
 
 
 class Tdnn(Model):
@@ -57,7 +63,7 @@ class Tdnn(Model):
 
 
 class Scikit(SolvedModel):
-    """A scikit-learn classifier on standardised features."""
+    """A scikit-learn classifier or regressor on standardised features."""
 
     inputs = ("embedding",)
     has_onnx_form = False
@@ -70,9 +76,19 @@ class Scikit(SolvedModel):
         known = inspect.signature(resolve_name(self.estimator)).parameters
         if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
             require_known("model", "key", self.settings, known)
-        if not any(hasattr(self._create(), m) for m in ("predict_proba", "decision_function")):
-            raise ValueError(f"`{self.estimator}` is no classifier with probabilities or margins.")
         return self
+
+    def check_task(self, kind: Kind) -> None:
+        from sklearn.base import RegressorMixin
+
+        estimator = self._create()
+        has_scores = any(hasattr(estimator, m) for m in ("predict_proba", "decision_function"))
+        suits, needed = {
+            "solve": (has_scores, "classifier with probabilities or margins"),
+            "regress": (isinstance(estimator, RegressorMixin), "regressor"),
+        }[kind.solver]
+        if not suits:
+            raise ValueError(f"`{self.estimator}` is no {needed}, as {kind.name} need.")
 
     def _create(self) -> Any:
         estimator = resolve_name(self.estimator)(**self.settings)
@@ -87,11 +103,14 @@ class Scikit(SolvedModel):
         return (type(self), *[resolve_name(self.estimator)] * is_own)
 
     def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
-        from emodsc.models.baselines.scikit import EstimatorNetwork
+        from emodsc.models.baselines.scikit import as_network
 
-        return EstimatorNetwork(self._create(), shapes, classes)
+        return as_network(self._create(), shapes, classes)
 
     def solve(self, training: TrainingSet) -> Solution:
         from emodsc.models.baselines.scikit import solve
 
         return solve(self._create(), training)
+
+    def regress(self, training: TrainingSet) -> Solution:
+        return self.solve(training)

@@ -1,15 +1,30 @@
-"""scikit-learn's RBF machines, one for each class, as a network that is saved without pickle."""
+"""scikit-learn's RBF machines, one for each output, as a network that is saved without pickle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from torch import Tensor, nn
 
 from emodsc.models.base import Shape, Solution, TrainingSet
 from emodsc.models.layers.standardise import FlatInputs
+
+Machine = Callable[[Tensor, Tensor, Tensor, int, float], Any]
+"""From rows, targets, weights, an output and a cost, to a fitted machine or a constant."""
+
+
+def separate(rows: Tensor, labels: Tensor, weights: Tensor, label: int, cost: float) -> Any:
+    members = labels == label
+    if members.all() or not members.any():
+        return 2 if members.any() else -2
+    return SVC(C=cost, gamma=1 / rows.shape[1]).fit(rows.numpy(), members.numpy(), weights.numpy())
+
+
+def approximate(rows: Tensor, ratings: Tensor, weights: Tensor, scale: int, cost: float) -> Any:
+    machine = SVR(C=cost, gamma=1 / rows.shape[1])
+    return machine.fit(rows.numpy(), ratings[:, scale].numpy(), weights.numpy())
 
 
 class KernelNetwork(nn.Module):
@@ -29,17 +44,16 @@ class KernelNetwork(nn.Module):
         closeness = ((2 * rows @ self.vectors.T - lengths) / self.flat.width).exp()
         return closeness @ self.slopes + self.offsets
 
-    def fit(self, rows: Tensor, labels: Tensor, weights: Tensor, cost: float) -> None:
+    def fit(
+        self, rows: Tensor, targets: Tensor, weights: Tensor, cost: float, fit: Machine
+    ) -> None:
         slopes = torch.zeros(len(rows), len(self.offsets))
-        for label in range(len(self.offsets)):
-            members = labels == label
-            if members.all() or not members.any():
-                self.offsets[label] = 2 if members.any() else -2
+        for output in range(len(self.offsets)):
+            if isinstance(machine := fit(rows, targets, weights, output, cost), int):
+                self.offsets[output] = machine
                 continue
-            machine = SVC(C=cost, gamma=1 / self.flat.width)
-            machine.fit(rows.numpy(), members.numpy(), weights.numpy())
-            slopes[machine.support_, label] = torch.tensor(machine.dual_coef_[0]).float()
-            self.offsets[label] = machine.intercept_[0]
+            slopes[machine.support_, output] = torch.tensor(machine.dual_coef_[0]).float()
+            self.offsets[output] = machine.intercept_[0]
         used = slopes.any(dim=1)
         self.vectors.data, self.slopes.data = rows[used], slopes[used]
 
@@ -52,7 +66,7 @@ def _make_room(network: KernelNetwork, saved: dict[str, Tensor], prefix: str, *_
 
 
 @torch.no_grad()
-def solve(training: TrainingSet, costs: Sequence[float]) -> Solution:
+def solve(training: TrainingSet, costs: Sequence[float], fit: Machine) -> Solution:
     network = KernelNetwork(
         [tuple(each.shape[1:]) for each in training.inputs], len(training.task.names)
     )
@@ -60,10 +74,9 @@ def solve(training: TrainingSet, costs: Sequence[float]) -> Solution:
     held_out = torch.empty(len(costs), len(rows), len(training.task.names))
     for fold in (training.folds == number for number in training.folds.unique()):
         for place, cost in enumerate(costs):
-            network.fit(rows[~fold], training.targets[~fold], training.weights[~fold], cost)
+            network.fit(rows[~fold], training.targets[~fold], training.weights[~fold], cost, fit)
             held_out[place, fold] = network.margins(rows[fold])
-    best = int(
-        np.argmax([training.task.validate(each, training.targets)["uar"] for each in held_out])
-    )
-    network.fit(rows, training.targets, training.weights, costs[best])
+    task = training.task
+    best = int(np.argmax([task.validate(e, training.targets)[task.headline] for e in held_out]))
+    network.fit(rows, training.targets, training.weights, costs[best], fit)
     return Solution(network, held_out[best], {"cost": costs[best]})

@@ -1,4 +1,4 @@
-"""A linear classifier on a frozen encoder's states, or on any other fixed-size features."""
+"""A linear model on a frozen encoder's states, or on any other fixed-size features."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -30,3 +30,8 @@ class Probe(SolvedModel):
         from emodsc.models.probe.solve import solve
 
         return solve(training, self.shrinkages)
+
+    def regress(self, training: TrainingSet) -> Solution:
+        from emodsc.models.probe.regress import regress
+
+        return regress(training, self.shrinkages)

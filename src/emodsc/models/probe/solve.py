@@ -32,7 +32,7 @@ class LinearNetwork(nn.Module):
 @torch.no_grad()
 def solve(training: TrainingSet, shrinkages: Sequence[float]) -> Solution:
     shapes = [tuple(each.shape[1:]) for each in training.inputs]
-    network, blocks = LinearNetwork(shapes, len(training.task.names)), list(_blocks(shapes))
+    network, blocks = LinearNetwork(shapes, len(training.task.names)), list(blocks_of(shapes))
     rows = network.flat.fit(training.inputs)
     fits = [_Block(rows[:, block], training, shrinkages) for block in blocks]
     mixture = Mixture(torch.stack([fit.held_out for fit in fits]), training)
@@ -49,7 +49,7 @@ def solve(training: TrainingSet, shrinkages: Sequence[float]) -> Solution:
     return Solution(network, mixture.logits(), chosen)
 
 
-def _blocks(shapes: Sequence[Shape]) -> Iterator[slice]:
+def blocks_of(shapes: Sequence[Shape]) -> Iterator[slice]:
     start = 0
     for shape in shapes:
         layers = shape[0] if len(shape) == 3 else 1

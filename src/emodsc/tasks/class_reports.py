@@ -1,0 +1,54 @@
+"""How predictions of classes are laid out for files, pages and notebooks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from emodsc.corpora.base import spelling
+from emodsc.tasks.base import Scorer, Task
+
+
+class ClassReports(Task):
+    def pairs(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        return predictions.select("speaker", "seed", "predicted", actual="label")
+
+    def mistakes(self, tested: pl.DataFrame) -> pl.DataFrame:
+        wrong = tested.filter(pl.col("label") != pl.col("predicted"))
+        wrong = wrong.sort(-pl.col("confidence"), "clip_id", "seed")
+        return wrong["clip_id", "label", "predicted", "confidence"]
+
+    def plotted(self, tested: pl.DataFrame) -> dict[str, Any]:
+        counts = tested.group_by("label", "predicted").len()
+        return {"confusion": counts.sort("label", "predicted").rows()}
+
+    def tabulated(
+        self, predictions: pl.DataFrame, given: Mapping[str, list[Any]]
+    ) -> dict[str, Any]:
+        own = {str(each).strip(): each for each in given["label"]}
+        columns = {**given, "predicted": [own.get(each, each) for each in predictions["predicted"]]}
+        others = predictions["confidence", "fold", "seed"].to_dict()
+        prefix = "p_" * bool({*columns, *others} & {*self.names})
+        chances = zip(self.names, predictions["probabilities"].to_numpy().T, strict=True)
+        return {**columns, **others, **{prefix + name: each for name, each in chances}}
+
+    def judged(self, clips: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
+        found = [
+            labels.get(spelling(own), labels.get(emotion))
+            for own, emotion in clips["source_label", "emotion"].rows()
+        ]
+        return clips.with_columns(label=pl.Series(found, dtype=pl.String)).drop_nulls("label")
+
+    def on_other_corpus(
+        self, clips: pl.DataFrame, others: int, decoded: NDArray[Any], scores: Scorer
+    ) -> dict[str, Any]:
+        # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
+        shared = (decoded + 1e-30) * np.isin(self.names, clips["label"].unique().to_list())
+        return {
+            "clips_of_other_classes": others,
+            "answers": "the classes that both have",
+            **scores(shared / shared.sum(axis=1, keepdims=True)),
+            "with_all_classes": {"answers": "all of the model's classes", **scores(decoded)},
+        }
