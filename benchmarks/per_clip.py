@@ -60,7 +60,8 @@ def telephone(subtype):
         narrow, file = librosa.resample(clip, orig_sr=RATE, target_sr=8000), io.BytesIO()
         soundfile.write(file, scipy.signal.sosfilt(band, narrow), 8000, subtype, format="WAV")
         file.seek(0)
-        return librosa.load(file, sr=RATE)[0]
+        heard = soundfile.read(file, len(narrow), dtype="float32")[0]
+        return librosa.resample(heard, orig_sr=8000, target_sr=RATE)
 
     return apply
 
