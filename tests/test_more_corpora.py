@@ -53,6 +53,9 @@ def test_emotale_has_its_raters_if_their_table_is_there(workspace):
     (clip,) = run_catalog(workspace, params).to_dicts()
     assert [each["label"] for each in clip["ratings"]] == ["anger", "boredom", "happiness"]
     assert (clip["arousal"], clip["valence"], clip["dominance"]) == (4, 2, 4.5)
+    write(workspace.raw / "emotale/annotations.csv", f"file,{header}\nDK_001_A_1.wav,4.0\n")
+    with pytest.raises(EmodscError, match="annotations.csv, row 2: a rating is missing"):
+        run_catalog(workspace, params)
 
 
 @pytest.fixture
@@ -160,3 +163,10 @@ def test_an_own_corpus_with_a_built_in_name_stays_the_users(workspace, name):
     speak(workspace.raw / name / "ann_hapy.wav")
     with pytest.raises(EmodscError, match="`hapy`, which is none of the seven"):
         run_to_datasets(workspace, params)
+
+
+def test_iemocaps_scales_cover_the_undecided_turns_too(workspace, iemocap):
+    for place, file in enumerate(sorted(iemocap.parent.glob("*/dialog/EmoEvaluation/*.txt")), 1):
+        write(file, file.read_text().replace("act 2", f"act {place}"))
+    params = params_for(["iemocap"], {"targets": ["arousal"]}, {"model": "probe"})
+    assert run_to_datasets(workspace, params).folds.clips.height == 70

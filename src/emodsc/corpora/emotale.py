@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import ClassVar
 
+from emodsc.core.errors import EmodscError
 from emodsc.corpora.base import (
     SCALES,
     UNRECOGNISED,
@@ -56,17 +57,19 @@ def _ratings(table: Path) -> Iterator[tuple[str, tuple[Rating, ...]]]:
     headings = ["file", *(f"{rater}_{x}" for rater in _RATERS for x in ("cat", "A", "V", "D"))]
     columns = {each: [each] for each in headings}
     for row in read_table(table, columns, [headings], names_clip=is_audio_name):
-        yield (
-            without_suffix(row.cells["file"]).upper(),
-            tuple(
-                Rating(
-                    rater,
-                    _LABELS[row.cells[f"{rater}_cat"]],
-                    *(float(row.cells[f"{rater}_{scale[0].upper()}"]) for scale in SCALES),
-                )
-                for rater in _RATERS
-            ),
-        )
+        try:
+            ratings = tuple(_rating(rater, row.cells) for rater in _RATERS)
+        except (KeyError, ValueError):
+            raise EmodscError(
+                f"{table}, row {row.number}: a rating is missing, or is not one of the owners'. "
+                "Restore the file, or move it away to go without ratings."
+            ) from None
+        yield without_suffix(row.cells["file"]).upper(), ratings
+
+
+def _rating(rater: str, cells: dict[str, str]) -> Rating:
+    scales = (float(cells[f"{rater}_{scale[0].upper()}"]) for scale in SCALES)
+    return Rating(rater, _LABELS[cells[f"{rater}_cat"]], *scales)
 
 
 EMOTALE = Corpus(
