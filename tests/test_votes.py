@@ -30,6 +30,7 @@ from emodsc.models.probe.settings import Probe
 from emodsc.report.card import write_card
 from emodsc.report.results import write_report
 from emodsc.tasks.classes import Classes
+from emodsc.tasks.scales import Scales
 
 WORDS = {"a": "anger", "s": "sadness", "h": "happiness", "j": "joy", "o": "other"}
 CLIP = "own/01_anger_0"
@@ -150,6 +151,30 @@ def test_raters_and_model_are_scored_against_the_same_others():
         | {"uar": (1 / 2 + 3 / 4) / 2, "model_uar": 1 / 2},
         abs=1e-5,
     )
+
+
+def test_on_scales_a_rater_is_scored_against_the_others_mean():
+    catalog = fake_catalog({"own": 4}, emotions=CLASSES)
+    rng = np.random.default_rng(0)
+    given = rng.normal(size=(24, 1)) + rng.normal(size=(24, 3))
+    ratings = [[Rating(arousal=each)._asdict() for each in row] for row in given.tolist()]
+    catalog = catalog.with_columns(ratings=pl.Series(ratings, dtype=RATINGS))
+    task, clips = Scales(("arousal",)), built(catalog, targets=["arousal"]).folds.clips
+    tested = catalog.select("clip_id", seed=0, **task.answers(given[:, :1]))
+
+    def lin(own):
+        others = (given.sum(axis=1, keepdims=True) - given).ravel() / 2
+        (a, shared), (_, b) = np.cov(own.ravel(), others, ddof=0)
+        return pytest.approx(2 * shared / (a + b + (own.mean() - others.mean()) ** 2), abs=1e-5)
+
+    scores = rater_scores(task, clips, tested)
+    assert (scores["ccc"], scores["model_ccc"]) == (lin(given), lin(given[:, [0, 0, 0]]))
+
+
+def test_another_corpus_that_has_only_votes_is_scored_by_its_majority():
+    labels = {"anger": "high", "happiness": "high", "sadness": "low"}
+    clips = Classes(("high", "low")).judged(voted("ajhoss", own=False), labels)
+    assert (clips.height, clips.filter(clip_id=CLIP)["label"].item()) == (24, "high")
 
 
 @pytest.fixture

@@ -58,9 +58,10 @@ def write_suspects(workspace: Workspace, params: Params, name: str, target: Path
         temporary.write_text(csv_table(rows.columns, rows.rows()) + "\n", encoding="utf-8-sig")
     lines = [f"Wrote {target}, with {ranked.height:,} clips from most to least doubtful."]
     if unranked := rows.height - ranked.height:
+        cure = f" `datasets.{source}.split.folds` tests every speaker." * (len(dataset.folds) == 1)
         lines.append(
-            f"{unranked:,} more have {_UNRANKED}, and come last. Only test and validation clips "
-            f"have one: `datasets.{source}.split.folds` tests every speaker."
+            f"{unranked:,} more have {_UNRANKED}, since they were neither tested nor validated "
+            f"on. They come last.{cure}"
         )
     lines.append(
         f"Listen, put a class or `{DROP}` under `correction`, and set "

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from emodsc.corpora.base import spelling
+from emodsc.corpora.base import harmonise, spelling
+from emodsc.dataset.votes import Votes, count_votes
 from emodsc.tasks.base import Scorer, Task
 
 
@@ -35,10 +36,14 @@ class ClassReports(Task):
         return {**columns, **others, **{prefix + name: each for name, each in chances}}
 
     def judged(self, clips: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
-        found = [
-            labels.get(spelling(own), labels.get(emotion))
-            for own, emotion in clips["source_label", "emotion"].rows()
-        ]
+        def label(clip_id: str, own: str | None, ratings: list[Any] | None) -> str | None:
+            """As in a data set without `votes`: the corpus's one label, or else the majority."""
+            words = [own] if own else [each["label"] for each in ratings or () if each["label"]]
+            meant = {w: labels.get(spelling(w), labels.get(harmonise(w) or w)) for w in words}
+            classes = {word: name for word, name in meant.items() if name is not None}
+            return count_votes(clip_id, words, own, classes, Votes()).label if words else None
+
+        found = [label(*row) for row in clips["clip_id", "source_label", "ratings"].rows()]
         return clips.with_columns(label=pl.Series(found, dtype=pl.String)).drop_nulls("label")
 
     def on_other_corpus(
