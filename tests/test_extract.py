@@ -219,6 +219,7 @@ def test_the_documented_ways_to_load_agree(audio, tmp_path, monkeypatch):
     experiment = {"dataset": "main", "model": "cnn1d", "augment": ["noise"]}
     run_to_features(study, params_for(experiments={"cnn1d": experiment}))
     monkeypatch.chdir(tmp_path)
+    write_clip(tmp_path / "clip.wav", voice())
     page, names = Path(__file__).parents[1] / "docs/extract.md", {"samples": voice()}
     for block in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         exec(block, names)
