@@ -27,6 +27,18 @@ def reasons(tmp_path, clips):
     return [each.excluded for each in inspect_files(list(map(str, paths)), Trim())]
 
 
+def music(seed):
+    """A melody over chords, on plucked strings."""
+    rng = np.random.default_rng(seed)
+
+    def part(lowest, seconds):
+        steps = rng.choice([0, 2, 4, 5, 7, 9, 11], 12)[(TIME / seconds).astype(int)]
+        phase = 2 * np.pi * lowest * 2 ** (steps / 12) * TIME
+        return sum(np.sin(k * phase) / k for k in range(1, 7)) * np.exp(-3 * (TIME % seconds))
+
+    return (part(440, 0.3) + part(131, 0.6) + part(196, 0.6) + part(262, 0.6)) / 10
+
+
 NOT_SPEECH = {
     "hum": 0.02 * tones(50),
     "buzz": tones(*range(100, 3000, 100)) + 0.001 * NOISE,
@@ -44,6 +56,10 @@ NOT_SPEECH = {
 @pytest.mark.parametrize("name", NOT_SPEECH)
 def test_other_sounds_are_no_speech(tmp_path, name):
     assert reasons(tmp_path, [NOT_SPEECH[name]]) == ["no speech"]
+
+
+def test_hold_music_is_no_speech(tmp_path):
+    assert reasons(tmp_path, map(music, range(10))) == ["no speech"] * 10
 
 
 def test_the_demos_voices_are_speech(tmp_path):
@@ -69,6 +85,7 @@ def test_real_speech_and_song_stay_when_quiet_noisy_whispered_or_late(real_clips
     changed = [
         *(clip * 0.002 / np.abs(clip).max() for clip in clips),
         *((clip + clip.std() * np.resize(NOISE, len(clip))) / 2 for clip in clips),
+        *((clip + 4 * clip.std() * np.resize(music(0), len(clip))) / 2 for clip in clips),
         *map(whispered, clips[::3]),
         np.concatenate([np.tile(tones(350, 440), 12), clips[0]]),
     ]

@@ -1,7 +1,7 @@
 """Telling a voice from hum, hiss and tones.
 
 Silero's detector turns down noise, but takes many a steady buzz for a vowel. So the sound must
-also change, and be more than a tone or two.
+also change, and be more than a tone or two. In music, the detector must be sure.
 """
 
 from functools import cache
@@ -17,15 +17,18 @@ from numpy.typing import NDArray
 from emodsc.audio.decode import UnusableAudio
 from emodsc.audio.read import check_length
 from emodsc.audio.trim import chunk_power
-from emodsc.audio.types import Samples
+from emodsc.audio.types import Floats, Samples
 
 _RATE, _FRAME, _CONTEXT = 16_000, 512, 64
 _WINDOW = np.hanning(2 * _FRAME).astype(np.float32)
 # Well under the usual 0.5, since a real clip lost costs more than a noise let through.
-_MIN_PROBABILITY = 0.3
+_MIN_PROBABILITY, _SURE = 0.3, 0.9
 # The detector misses screams and low whispers, but knows them once played at another pitch.
 _SPEEDS = (1, 0.75, 0.5, 1.25, 0.85)
 _MIN_CHANGE, _TWO_TONES_BINS = 0.015, 8
+# From 125 to 3,500 Hz, and the periods of a pitch from 500 down to 70 Hz, in half samples.
+_MUSIC_BINS, _PERIODS = slice(8, 224), slice(64, 460)
+_HELD, _ONE_PITCH = 0.45, 0.48
 _FIRST_S, _PIECE_S = 0.3, 30
 
 
@@ -36,11 +39,24 @@ def check_speech(trimmed: Samples, sample_rate: int) -> None:
     # A clip nearly always shows its voice where it is loudest, and the rest need not be heard.
     third = round(_FIRST_S / 3 * sample_rate)
     start = max(int(chunk_power(trimmed, third).argmax()) - 1, 0) * third
-    pieces = [trimmed[start : start + 3 * third]]
-    pieces += np.array_split(trimmed, len(trimmed) // size + 1)
-    heard = (_levelled(piece, speed * sample_rate) for speed in _SPEEDS for piece in pieces)
-    if not any(_lasts(_changed(each), 4) and _lasts(_voiced(each), 3) for each in heard):
+    loudest = trimmed[start : start + 3 * third]
+    if _is_voice(_levelled(loudest, sample_rate), _SURE):
+        return
+    pieces = np.array_split(trimmed, len(trimmed) // size + 1)
+    doubtful = []
+    for piece in pieces:
+        if not _is_music(levelled := _levelled(piece, sample_rate)):
+            doubtful.append(piece)
+        elif _is_voice(levelled, _SURE):
+            return
+    doubtful = [loudest] * (len(doubtful) == len(pieces)) + doubtful
+    heard = (_levelled(piece, speed * sample_rate) for speed in _SPEEDS for piece in doubtful)
+    if not any(_is_voice(each, _MIN_PROBABILITY) for each in heard):
         raise UnusableAudio("no speech")
+
+
+def _is_voice(samples: Samples, probability: float) -> bool:
+    return _lasts(_changed(samples), 4) and _lasts(_voiced(samples) >= probability, 3)
 
 
 def _levelled(samples: Samples, sample_rate: float) -> Samples:
@@ -56,10 +72,29 @@ def _lasts(marks: NDArray[np.bool_], frames: int) -> bool:
     return bool(np.convolve(marks, np.ones(frames)).max() == frames)
 
 
+def _spectra(samples: Samples) -> Floats:
+    frames = sliding_window_view(samples, len(_WINDOW))[::_FRAME]
+    return np.asarray(np.abs(scipy.fft.rfft(frames * _WINDOW)[:, : _FRAME // 2]))
+
+
+def _is_music(samples: Samples) -> bool:
+    """Instruments hold their notes, and sound several at once. A voice does at most the first."""
+    spectra = _spectra(samples)
+    roots = np.sqrt(spectra[:, _MUSIC_BINS])
+    peaks = roots - sliding_window_view(np.pad(roots, [(0,), (4,)], "symmetric"), 9, 1).mean(2)
+    if np.vdot(peaks[2:], peaks[:-2]) <= _HELD * np.vdot(peaks, peaks):
+        return False
+    sizes = np.linalg.norm(spectra, axis=1)
+    loud = peaks[sizes > 0.3 * np.sort(sizes)[len(sizes) * 9 // 10]]
+    # How well the comb of one pitch's harmonics fits each frame's peaks.
+    combs = scipy.fft.irfft(np.pad(loud, [(0, 0), (_MUSIC_BINS.start, 0)]), 4 * _FRAME)
+    fits = 2 * _FRAME * combs[:, _PERIODS].max(axis=1) / np.abs(loud).sum(axis=1)
+    return bool(np.median(fits) < _ONE_PITCH)
+
+
 def _changed(samples: Samples) -> NDArray[np.bool_]:
     """Mark the loud frames that are neither tones nor the clip's usual sound."""
-    frames = sliding_window_view(samples, len(_WINDOW))[::_FRAME]
-    spectra = np.abs(scipy.fft.rfft(frames * _WINDOW)[:, : _FRAME // 2])
+    spectra = _spectra(samples)
     sizes = np.linalg.norm(spectra, axis=1)
     loud: NDArray[np.bool_] = sizes > 0.1 * np.sort(sizes)[len(sizes) * 9 // 10]
     if not loud.any():
@@ -72,11 +107,12 @@ def _changed(samples: Samples) -> NDArray[np.bool_]:
     return loud
 
 
-def _voiced(samples: Samples) -> NDArray[np.bool_]:
+def _voiced(samples: Samples) -> Floats:
+    """Return the detector's probability of speech in each frame."""
     frames = sliding_window_view(samples, _CONTEXT + _FRAME)[::_FRAME]
     state = np.zeros((1, 1, 128), np.float32)
     feed = {"input": frames.copy(), "h": state, "c": state}
-    return np.asarray(_detector().run(["speech_probs"], feed)[0] >= _MIN_PROBABILITY)
+    return np.asarray(_detector().run(["speech_probs"], feed)[0])
 
 
 @cache
