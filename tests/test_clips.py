@@ -2,7 +2,6 @@
 
 import tracemalloc
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from builders import (
     run_catalog,
     run_here,
     run_to_features,
+    run_to_results,
     voice,
     write_clip,
 )
@@ -28,6 +28,7 @@ from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.measures import measure
 from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.pipeline import export
+from emodsc.report.card import write_card
 from emodsc.store import build
 
 RATE = 16_000
@@ -183,10 +184,34 @@ def test_clips_give_the_rows_and_the_export_of_their_own_files(
     assert run_to_features(workspace, calls([*turns[1:], ("a.wav", "anger", 0, 0.4, 0)])) == 2
 
 
-def test_a_stretch_is_never_scored_as_its_whole_file(workspace, turns):
-    model = SimpleNamespace(saved=SimpleNamespace(inputs=[{"trim": {}}]))
-    with pytest.raises(emodsc.EmodscError, match="parts of a file"):
-        score_corpus(workspace, model, calls(turns).corpus("calls"), run_here)
+def test_a_model_scores_stretches_as_it_does_their_files(workspace, turns):
+    for seed in range(12):
+        name = f"other/{seed % 3}_{['anger', 'fear'][seed % 2]}_{seed}.wav"
+        write_clip(workspace.raw / name, voice(500 + seed))
+    options = {"other": {"pattern": "{speaker}_{label}_*"}}
+    experiment = {"model": "probe", "features": "spectral162"}
+    run_to_results(workspace, params_for(["other"], None, experiment, options))
+    model = emodsc.load_model(workspace.model("one"))
+    corpora = params_for().corpus("synthetic"), calls(turns[::-1]).corpus("calls")
+    files, stretches = (score_corpus(workspace, model, each, run_here) for each in corpora)
+    assert files["clips"] == len(turns)
+    for measure_name in ("uar", "calibration_error", "classes"):
+        assert stretches[measure_name] == files[measure_name]
+
+
+def test_loaded_features_and_the_card_place_each_clip_in_its_recording(workspace, turns):
+    params = calls([*turns, ("a.wav", "fear", 0.6, 0.9, 1), ("a.wav", "fear", 7, 8, 0)])
+    run_to_features(workspace, params)
+    table = emodsc.load_features(workspace.root).to_polars()
+    name = pl.col("path").str.extract(r"(\w+\.\w+)$")
+    assert sorted(table.select(name, "label", "start", "end", "channel").rows()) == sorted(turns)
+    write_card(workspace, params)
+    card = workspace.card.read_text()
+    assert "<td>data/raw/calls/a.wav@0.6-0.9#1</td><td>silent</td>" in card
+    assert "<td>data/raw/calls/a.wav@7.0-8.0#0</td><td>no such stretch" in card
+    assert '<td class="n">2</td><td class="n">26</td>' in card
+    assert "Recordings" in card
+    assert "recordings shared with training" in card
 
 
 def test_a_catalog_without_the_columns_holds_whole_files(workspace, turns):

@@ -1,5 +1,7 @@
 """Each export is opened by the library that it is for."""
 
+import json
+
 import numpy as np
 import pytest
 import soundfile
@@ -66,6 +68,45 @@ def test_audformat_loads_it(exported):
     rows = [(split, row) for split, table in tables.items() for row in table.itertuples()]
     assert [(split, row.clip_id, row.emotion, row.speaker) for split, row in rows] == expected
     assert all((folder / file).is_file() for file in database.files)
+
+
+def test_stretches_keep_their_origin_and_their_ratings(workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    import audformat
+    import datasets
+    import lhotse
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(export, "run_in_pool", run_here)
+    lines = ["file,start,end,channel,speaker,rater,emotion,arousal"]
+    for call in range(3):
+        sound = np.concatenate([voice(10 * call + turn) for turn in range(2)])
+        write_clip(workspace.raw / f"calls/{call}.wav", np.stack([0 * sound, sound], 1))
+        lines += [
+            f"{call}.wav,{turn / 2},{turn / 2 + 0.5},1,s{call},{rater},{label},{value + turn}"
+            for turn, label in enumerate(["anger", "fear"])
+            for rater, value in [("ann", 1), ("zoë", 4)]
+        ]
+    (workspace.raw / "calls/labels.csv").write_text("\n".join(lines), "utf-8")
+    params = params_for(
+        ["calls"], corpora_options={"calls": {"table": "data/raw/calls/labels.csv"}}
+    )
+    (call,) = set(run_to_datasets(workspace, params).rows.filter(split="test")["recording"])
+    export.export_dataset(workspace, params, "main", out := tmp_path / "out", 0, None)
+    said = {"label": "fear", "valence": None, "dominance": None}
+    expected = {
+        **{"source_path": call, "source_start": 0.5, "source_end": 1, "source_channel": 1},
+        "arousal": 3.5,
+        "ratings": [{"rater": "ann", "arousal": 2, **said}, {"rater": "zoë", "arousal": 5, **said}],
+    }
+    row = audformat.Database.load(str(out))["test"].get().iloc[1]
+    for found in (
+        datasets.load_dataset(str(out), cache_dir=str(tmp_path / "hf"))["test"][1],
+        lhotse.load_manifest(out / "lhotse/supervisions_test.jsonl.gz")[1].custom,
+        {**row, "ratings": json.loads(row["ratings"])},
+    ):
+        assert {key: found[key] for key in expected} == expected
+        assert "valence" not in found
 
 
 def test_a_used_folder_and_a_stale_data_set_are_refused(exported, workspace, tmp_path):

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from emodsc.api.cross_validate import cross_validate
     from emodsc.api.estimators import EmotionClassifier, EmotionRegressor, FeatureExtractor
     from emodsc.api.extract import extract
+    from emodsc.audio.clips import Clip
     from emodsc.core.errors import EmodscError
     from emodsc.corpora.known import parse_clip
     from emodsc.inference.model import load_model
@@ -18,6 +19,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
+    "Clip",
     "EmodscError",
     "EmotionClassifier",
     "EmotionRegressor",
@@ -31,6 +33,7 @@ __all__ = [
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
+    "Clip": "audio.clips",
     "EmodscError": "core.errors",
     "EmotionClassifier": "api.estimators",
     "EmotionRegressor": "api.estimators",

@@ -132,7 +132,8 @@ def _columns(
     if unread := [each for each in others if UNREAD.fullmatch(plain_heading(str(each)))]:
         raise EmodscError(
             f"Each row is taken for a whole file with one label, which {unread} would change. "
-            "If they mean nothing here, list them in `ignore_columns`."
+            "For stretches, give `emodsc.Clip(path, start, end, channel)` as each path. If they "
+            "mean nothing here, list them in `ignore_columns`."
         )
     return {name: list(table[names[place]]) for name, place in places.items()}
 

@@ -34,6 +34,10 @@ def completed(clips: pl.DataFrame) -> pl.DataFrame:
     return clips.with_columns(**lacking).with_columns(**means)
 
 
+def has_stretches(clips: pl.DataFrame) -> bool:
+    return any(clips[column].count() for column in STRETCH)
+
+
 def shown(clips: pl.DataFrame) -> pl.Series:
     """Name each clip by its file, and by its place in that, as in `call.wav@1.5-3.0#1`."""
     names = [path + Clip(path, *rest).suffix for path, *rest in clips["path", *STRETCH].rows()]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from emodsc.dataset.catalog import STRETCH
+from emodsc.dataset.catalog import STRETCH, has_stretches
 
 
 def connected(links: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -25,7 +25,7 @@ def connected(links: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def with_recordings(clips: pl.DataFrame) -> pl.DataFrame:
     """If any file holds several of the clips, add `recording`: its path, and null for the rest."""
-    if not any(clips[column].count() for column in STRETCH):
+    if not has_stretches(clips):
         return clips
     recording = pl.when(pl.struct(*STRETCH).n_unique().over("path") > 1).then("path")
     marked = clips.with_columns(recording=recording)

@@ -1,12 +1,16 @@
 """`emodsc evaluate`: a trained model's scores on a corpus that it has never heard."""
 
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from emodsc.audio.clips import Audio, Clip, read_clips
+from emodsc.audio.decode import UnusableAudio
 from emodsc.audio.trim import Trim
+from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner
@@ -19,29 +23,41 @@ from emodsc.inference.model import TrainedModel
 from emodsc.models.saved import speaker_hash
 from emodsc.tasks.base import Task
 
+_BATCH = 32
+
 
 def score_corpus(
     user: UserFiles, model: TrainedModel, corpus: Corpus, run: Runner
 ) -> dict[str, Any]:
     saved = model.saved
     clips = completed(usable(make_catalog(user, [corpus], Trim(**saved.inputs[0]["trim"]), run)))
-    if any(clips[column].count() for column in STRETCH):
-        raise EmodscError(
-            f"{corpus.name} has clips that are parts of a file, and only whole files can be scored "
-            "this way. Add it to a data set under `split.test_only`."
-        )
     _require_unheard(corpus.name, clips, set(saved.heard))
     task = saved.task
     if not (scored := task.judged(clips, saved.labels)).height:
         names = ", ".join(task.names)
         raise EmodscError(f"{corpus.name} has no clip to score on the {task.kind.name} {names}.")
     locations = {file.path: file.location for file in find_audio(user, corpus)}
-    found = list(model.predict_files([locations[path] for path in scored["path"]], window_s=0))
-    if failed := [each for each in found if each.error]:
-        raise EmodscError(f"{failed[0].path} has changed meanwhile: {failed[0].error}.")
-    decoded = np.array([list(each.values.values()) for each in found])
+    wanted = [Clip(locations[path], *rest) for path, *rest in scored["path", *STRETCH].rows()]
+    decoded = np.array([*map(_answers(model, wanted).get, wanted)], float)
     others, scores = clips.height - scored.height, partial(_scores, task, scored)
     return {"corpus": corpus.name, **task.on_other_corpus(scored, others, decoded, scores)}
+
+
+def _answers(model: TrainedModel, clips: list[Clip]) -> dict[Clip, Floats]:
+    answers: dict[Clip, Floats] = {}
+    prepared = ((clip, _prepared(model, clip, audio)) for clip, audio in read_clips(clips))
+    while batch := dict(islice(prepared, _BATCH)):
+        answers.update(zip(batch, model.predict_parts([*batch.values()]), strict=True))
+    return answers
+
+
+def _prepared(model: TrainedModel, clip: Clip, audio: Audio | UnusableAudio) -> list[list[Floats]]:
+    try:
+        if isinstance(audio, UnusableAudio):
+            raise audio
+        return model.prepare(audio.samples, audio.sample_rate)
+    except UnusableAudio as why:
+        raise EmodscError(f"{clip.location}{clip.suffix} has changed meanwhile: {why}.") from None
 
 
 def _scores(task: Task, clips: pl.DataFrame, chances: np.ndarray) -> dict[str, Any]:
@@ -57,6 +73,7 @@ def _require_unheard(name: str, clips: pl.DataFrame, heard: set[str]) -> None:
         ("speakers", "speaker"),
         ("recordings", "audio_hash"),
         ("recordings", "take"),
+        ("recordings", "path"),
     ):
         if shared := [
             each for each in clips[column].drop_nulls().unique() if speaker_hash(each) in heard

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from ruamel.yaml import YAML
 
+from emodsc.audio.clips import Clip, sections
 from emodsc.audio.trim import Trim
 from emodsc.audio.write import write_audio
 from emodsc.core.errors import EmodscError, suggest
@@ -22,7 +23,7 @@ from emodsc.core.hashing import digest
 from emodsc.core.workers import in_batches, run_in_pool
 from emodsc.corpora.base import SCALES, Corpus
 from emodsc.dataset.build import build_dataset
-from emodsc.dataset.catalog import read_catalog
+from emodsc.dataset.catalog import STRETCH, has_stretches, read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.features import locate_clips
 from emodsc.pipeline.params import Params
@@ -30,6 +31,11 @@ from emodsc.pipeline.workspace import Workspace
 from emodsc.store.rows import HashedClip, Views, read_unchanged
 
 FACTS = ("clip_id", "label", "corpus", "speaker", "gender", "language", "source_label")
+_EXTRAS = {
+    **dict.fromkeys((*SCALES, "source_start", "source_end"), "float"),
+    **{"source_channel": "int", "source_path": "str", "ratings": "str"},
+}
+"""What is written only if some clip has it, with audformat's name for its type."""
 
 
 def export_dataset(
@@ -50,10 +56,11 @@ def export_dataset(
             (temporary / split).mkdir(parents=True)
         clips = locate_clips(workspace, params, rows)
         targets = [temporary / file for file in rows["file"]]
-        jobs = list(map(Exported, clips, rows["path"], targets, rows["sample_rate"]))
-        jobs.sort(key=(recording := attrgetter("recording")))
+        sources = [clip.source for clip in clips if isinstance(clip.source, Clip)]
+        jobs = list(map(Exported, clips, map(sections(), sources), targets, rows["sample_rate"]))
+        jobs.sort(key=(section := attrgetter("section")))
         write = partial(write_clips, trim=params.trim)
-        lengths = dict(in_batches(run_in_pool, write, jobs, "export", recording))
+        lengths = dict(in_batches(run_in_pool, write, jobs, "export", section))
         rows = rows.with_columns(samples=pl.col("clip_id").replace_strict(lengths))
         rows = rows.with_columns(duration=pl.col("samples") / pl.col("sample_rate"))
         write_hugging_face(temporary, rows, about)
@@ -74,15 +81,17 @@ def _rows(
         dataset.folds
     ):
         raise EmodscError(f"The data set {name} is out of date. Run `dvc repro dataset` first.")
-    catalog = catalog.drop({*SCALES} - {*dataset.targets})
     rows = dataset.folds.rows(fold).select("clip_id", "label", "split")
     if not rows.height:
         raise EmodscError(f"{name} has folds 0 to {len(dataset.folds) - 1}.")
-    return dataset, rows.join(catalog, on="clip_id", maintain_order="left")
+    rows = rows.join(catalog, on="clip_id", maintain_order="left")
+    # Under other names, or a reader would take them for a stretch of the exported file.
+    origin = {f"source_{name}": name for name in ("path", *STRETCH)}
+    return dataset, rows.with_columns(**origin) if has_stretches(rows) else rows
 
 
-def _scales(rows: pl.DataFrame) -> list[str]:
-    return [name for name in SCALES if name in rows]
+def _extras(rows: pl.DataFrame) -> list[str]:
+    return [name for name in _EXTRAS if name in rows and rows[name].count()]
 
 
 def _file_name(clip_id: str) -> str:
@@ -92,7 +101,7 @@ def _file_name(clip_id: str) -> str:
 
 class Exported(NamedTuple):
     clip: HashedClip
-    recording: str
+    section: tuple[str, int]
     target: Path
     sample_rate: int
 
@@ -109,13 +118,12 @@ def write_clips(jobs: list[Exported], trim: Trim) -> list[tuple[str, int]]:
 
 
 def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
-    files, numbers = [], ["duration", *_scales(rows)]
+    files, facts = [], [*FACTS, "duration", *_extras(rows)]
     for (split,), clips in rows.group_by("split", maintain_order=True):
         name = pl.col("file").str.strip_prefix(f"{split}/").alias("file_name")
-        table = clips.select(name, *FACTS, *numbers).to_arrow()
-        # datasets takes only Arrow's plain strings, and polars writes large ones.
-        plain = dict.fromkeys(("file_name", *FACTS), "string") | dict.fromkeys(numbers, "f8")
-        pq.write_table(table.cast(pa.schema(plain)), folder / f"{split}/metadata.parquet")
+        table = clips.select(name, *facts).to_arrow()
+        plain = pa.schema(field.with_type(_plain(field.type)) for field in table.schema)
+        pq.write_table(table.cast(plain), folder / f"{split}/metadata.parquet")
         files.append({"split": split, "path": f"{split}/*"})
     with (folder / "README.md").open("w", encoding="utf-8") as readme:
         readme.write("---\n")
@@ -124,10 +132,17 @@ def write_hugging_face(folder: Path, rows: pl.DataFrame, about: str) -> None:
         readme.write("---\n\n" + "".join(f"    {line}\n" for line in about.splitlines()))
 
 
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """datasets takes only Arrow's plain strings and lists, and polars writes large ones."""
+    if pa.types.is_large_list(kind):
+        return pa.list_(pa.struct(each.with_type(_plain(each.type)) for each in kind.value_type))
+    return pa.string() if pa.types.is_large_string(kind) else kind
+
+
 def write_lhotse(folder: Path, rows: pl.DataFrame, final: Path) -> None:
     """Lhotse opens audio from the working directory, so the paths are absolute, under `final`."""
     (folder / "lhotse").mkdir()
-    customs = ["corpus", *_scales(rows)]
+    customs = ["corpus", *_extras(rows)]
     for (split,), clips in rows.group_by("split", maintain_order=True):
         recordings = (
             {
@@ -164,8 +179,11 @@ def write_audformat(folder: Path, rows: pl.DataFrame, name: str, about: str) -> 
     schemes: dict[str, dict[str, Any]] = {column: {"dtype": "str"} for column in columns}
     if classes := rows["label"].drop_nulls().unique().sort().to_list():
         schemes["emotion"]["labels"] = classes
-    columns |= {scale: scale for scale in _scales(rows)}
-    schemes |= {scale: {"dtype": "float"} for scale in _scales(rows)}
+    columns |= {extra: extra for extra in _extras(rows)}
+    schemes |= {extra: {"dtype": _EXTRAS[extra]} for extra in _extras(rows)}
+    # A column for each rater, as audformat has them, would be thousands for a crowd.
+    texts = [each and json.dumps(each, ensure_ascii=False) for each in rows["ratings"].to_list()]
+    rows = rows.with_columns(ratings=pl.Series(texts, dtype=pl.String))
     splits, tables = {}, {}
     for (split,), clips in rows.group_by("split", maintain_order=True):
         clips.select("file", **columns).write_parquet(folder / f"db.{split}.parquet")

@@ -12,7 +12,7 @@ import polars as pl
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError, suggest
 from emodsc.core.folders import store_folder
-from emodsc.dataset.catalog import read_catalog
+from emodsc.dataset.catalog import STRETCH, has_stretches, read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
@@ -33,6 +33,8 @@ class Features:
     """Each clip's recording. An archive counts as a folder."""
     targets: dict[str, list[float]] | None = None
     """For a data set of scales, each scale's ratings, in place of `labels` and `classes`."""
+    stretches: dict[str, list[Any]] | None = None
+    """Each clip's `start`, `end` and `channel` in its recording, unless all are whole files."""
 
     def to_polars(self) -> pl.DataFrame:
         """A time series becomes a list of frames for each clip."""
@@ -42,9 +44,8 @@ class Features:
             values = pl.Series(self.values)
         facts = {"path": self.paths, "speaker": self.speakers, "label": self.labels}
         known = {name: pl.Series(each, dtype=pl.String) for name, each in facts.items() if each}
-        return pl.DataFrame(
-            {"clip_id": self.clip_ids, **known, **(self.targets or {}), "values": values}
-        )
+        numbers = (self.stretches or {}) | (self.targets or {})
+        return pl.DataFrame({"clip_id": self.clip_ids, **known, **numbers, "values": values})
 
     def to_torch(self) -> "TorchDataset[Any]":
         """Each item is the values, and the class's number, the ratings or else the clip's id."""
@@ -90,19 +91,22 @@ def load_features(
         rows = rows.filter(split=_choose("split", split, rows["split"].unique().sort().to_list()))
     values = chosen.load(workspace.root, [(each, view) for each in rows["clip_id"]])
     clip_ids, labels, speakers = (rows[each].to_list() for each in ("clip_id", "label", "speaker"))
-    paths, targets = _paths(workspace, clip_ids), rows[dataset.targets].to_dict(as_series=False)
-    if targets:
-        return Features(clip_ids, values, speakers=speakers, paths=paths, targets=targets)
-    return Features(clip_ids, values, labels, dataset.classes, speakers, paths)
+    paths, stretches = _places(workspace, rows["clip_id"])
+    if targets := rows.select(dataset.targets).to_dict(as_series=False):
+        return Features(clip_ids, values, None, None, speakers, paths, targets, stretches)
+    return Features(clip_ids, values, labels, dataset.classes, speakers, paths, None, stretches)
 
 
-def _paths(workspace: Workspace, clip_ids: list[str]) -> list[str] | None:
-    """Return None if the catalog is behind the data set, as it can be after a partial pull."""
+def _places(
+    workspace: Workspace, clip_ids: pl.Series
+) -> tuple[list[str] | None, dict[str, list[Any]] | None]:
+    """Return nothing if the catalog is behind the data set, as it can be after a partial pull."""
     if not workspace.catalog.exists():
-        return None
-    shown = dict(read_catalog(workspace.catalog)["clip_id", "path"].rows())
-    if not shown.keys() >= set(clip_ids):
-        return None
+        return None, None
+    catalog = read_catalog(workspace.catalog)
+    clips = clip_ids.to_frame().join(catalog, "clip_id", maintain_order="left")
+    if clips.height < len(clip_ids):
+        return None, None
     home, store = str(workspace.home.absolute()), str(store_folder())
 
     def located(path: str) -> str:
@@ -110,7 +114,8 @@ def _paths(workspace: Workspace, clip_ids: list[str]) -> list[str] | None:
         is_download = path.startswith("downloads/") and not os.path.exists(own)
         return os.path.join(store, path) if is_download else own
 
-    return [located(shown[each]) for each in clip_ids]
+    stretches = clips.select(*STRETCH).to_dict(as_series=False) if has_stretches(catalog) else None
+    return [*map(located, clips["path"])], stretches
 
 
 def _index_file(workspace: Workspace, experiment: str | None) -> Path:

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from emodsc.dataset.catalog import exclusion_kind, read_catalog, usable
+from emodsc.dataset.catalog import exclusion_kind, has_stretches, read_catalog, shown, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
@@ -19,7 +19,8 @@ def write_card(workspace: Workspace, params: Params) -> None:
     catalog = read_catalog(workspace.catalog)
     is_usable = pl.col("excluded").is_null()
     corpora = catalog.group_by("corpus", maintain_order=True).agg(
-        files=pl.len(),
+        files=pl.col("path").n_unique(),
+        clips=pl.len(),
         usable=is_usable.sum(),
         speakers=pl.col("speaker").filter(is_usable).drop_nulls().n_unique(),
         level=pl.col("level_dbfs").filter(is_usable).median(),
@@ -30,6 +31,7 @@ def write_card(workspace: Workspace, params: Params) -> None:
         workspace.card,
         "card.html",
         corpora=[(params.corpus(row["corpus"]), row) for row in corpora.to_dicts()],
+        stretches=has_stretches(catalog),
         exclusions=_by_kind(catalog, "excluded"),
         notes=_by_kind(usable(catalog), "note") if "note" in catalog else [],
         datasets=[composition(name, dataset, catalog) for name, dataset in datasets.items()],
@@ -38,8 +40,9 @@ def write_card(workspace: Workspace, params: Params) -> None:
 
 
 def _by_kind(catalog: pl.DataFrame, column: str) -> list[dict[str, Any]]:
+    clips = catalog.drop_nulls(column)
     return (
-        catalog.drop_nulls(column)
+        clips.with_columns(shown(clips))
         .group_by("corpus", kind=exclusion_kind(column))
         .agg(files=pl.len(), examples=pl.struct("path", remark=column).head(EXAMPLES))
         .sort("corpus", "kind")

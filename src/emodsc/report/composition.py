@@ -7,9 +7,10 @@ import polars as pl
 from emodsc.dataset import build
 from emodsc.dataset.agreement import agreement
 from emodsc.dataset.audit import audit, kept_apart
+from emodsc.dataset.catalog import has_stretches, shown
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
-from emodsc.report.plots import binned_grid, count_grid, histograms
+from emodsc.report.plots import Grid, binned_grid, count_grid, histograms
 from emodsc.tasks.classes import uar
 
 EXAMPLES = 10
@@ -37,6 +38,7 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
         "folds": len(dataset.folds),
         "clips": count_grid(rows, "corpus", "split", SPLITS),
         "speakers": count_grid(speakers, "corpus", "split", SPLITS),
+        "recordings": _recordings(rows, pool) if has_stretches(pool) else None,
         "genders": count_grid(speakers, "gender", "split", SPLITS),
         "durations": histograms(pool["duration"], pool["trimmed_duration"]),
         "hours": [pool[column].sum() / 3600 for column in ("duration", "trimmed_duration")],
@@ -46,6 +48,11 @@ def composition(name: str, dataset: Dataset, catalog: pl.DataFrame) -> dict[str,
         "agreement": agreement(catalog, dataset.corpora, dataset.label_map),
         "apart": kept_apart(dataset),
     }
+
+
+def _recordings(rows: pl.DataFrame, pool: pl.DataFrame) -> Grid:
+    files = rows.join(pool["clip_id", "path"], "clip_id").unique(["corpus", "split", "path"])
+    return count_grid(files, "corpus", "split", SPLITS)
 
 
 def _by_class(pool: pl.DataFrame, rows: pl.DataFrame) -> dict[str, Any]:
@@ -63,12 +70,12 @@ def long_clips(pool: pl.DataFrame) -> dict[str, Any]:
     """A clip far longer than the rest is likely a whole session under one utterance's label."""
     median = pool.select(pl.col("duration").median()).item()
     found = pool.filter(pl.col("duration") > _LONG_IN_MEDIANS * median)
-    longest = found.sort(-pl.col("duration"), "path").head(EXAMPLES)
+    longest = found.sort(-pl.col("duration"), "path", "start").head(EXAMPLES)
     return {
         "count": found.height,
         "times": _LONG_IN_MEDIANS,
         "median": median,
-        "longest": longest["path", "label", "duration"].rows(),
+        "longest": longest.select(shown(longest), "label", "duration").rows(),
     }
 
 
