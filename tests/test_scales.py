@@ -1,19 +1,38 @@
 """Scales as targets, from the measure to the pages and the estimator."""
 
+from pathlib import Path
+
 import numpy as np
+import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
+import soundfile
 import torch
-from builders import params_for, voice, write_clip
+import typer
+from builders import params_for, run_here, run_to_features, run_to_results, voice, write_clip
+from ruamel.yaml import YAML
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import emodsc
 from emodsc import EmodscError
+from emodsc.cli.models import predict
+from emodsc.core.files import read_json
+from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.evaluation.score import score
+from emodsc.inference.onnx import export_onnx
 from emodsc.models.base import TrainingSet
+from emodsc.models.probe.solve import LinearNetwork
 from emodsc.models.registry import MODELS
+from emodsc.pipeline.compare import compare
+from emodsc.pipeline.export import export_dataset
+from emodsc.pipeline.params import check_params
+from emodsc.pipeline.training import tune_experiment
+from emodsc.pipeline.workspace import Workspace
+from emodsc.report.card import write_card
+from emodsc.report.results import write_report
+from emodsc.report.summaries import count_table
 from emodsc.tasks.scales import Scales
 
 BOTH = ["arousal", "valence"]
@@ -90,6 +109,7 @@ def test_the_probe_trusts_each_scales_own_layer_and_answers_with_the_ratings_spr
     ("dataset", "experiment", "message"),
     [
         ({"targets": BOTH}, {"train": {"monitor": "accuracy"}}, "which scales do not have"),
+        ({"targets": BOTH}, {"tune": {"space": {"stop_on": ["uar"]}}}, "unknown measure `uar`"),
         ({}, {"train": {"stop_on": "ccc"}}, "which classes do not have"),
         ({"targets": BOTH}, {"model": "sklearn.naive_bayes:GaussianNB"}, "is no regressor"),
         ({}, {"model": "sklearn.linear_model:Ridge"}, "is no classifier"),
@@ -111,9 +131,7 @@ def write_rated(folder, speakers, first=0):
         samples *= 1 + 0.5 * hoarse * rng.standard_normal(len(samples))
         path = write_clip(folder / f"{place}.wav", samples / np.abs(samples).max() / 2)
         rows.append((str(path), f"s{place // 10}", 1000 * bright, (hoarse - 0.5) / 100))
-    table = pd.DataFrame(rows, columns=["path", "speaker", *BOTH])
-    table.to_csv(folder / "labels.csv", index=False)
-    return table
+    return pd.DataFrame(rows, columns=["path", "speaker", *BOTH])
 
 
 @pytest.fixture(scope="module")
@@ -172,3 +190,123 @@ def test_a_network_learns_scales_of_any_range(table):
         {"model": "tdnn", "width": 16, "perturbation": 0}, train=train, validation=0, progress=False
     ).fit(table["path"], table[BOTH])
     assert min(map(lin, table[BOTH].to_numpy().T, network.predict(table["path"]).T)) > 0.5
+
+
+def test_held_out_answers_teach_how_one_scale_leans_on_the_other():
+    torch.manual_seed(0)
+    arousal, sign = torch.rand(800) * 4, torch.randn(800).sign()
+    ratings = torch.stack([arousal, sign * arousal**2], dim=1)
+    outputs = torch.stack([TASK.standardised(arousal, arousal), sign * 0.7], dim=1)
+    answers = TASK.in_units(torch.nn.Identity(), ratings[:400], outputs[:400])(outputs[400:])
+    assert np.corrcoef(ratings[:, 1], outputs[:, 1])[0, 1] < 0.8
+    assert lin(ratings[400:, 1], answers[:, 1]) > 0.9
+    assert answers[:, 0].min() >= 0
+    assert answers[:, 0].max() <= 4
+
+
+@pytest.fixture(scope="module")
+def trained(table, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("scales"))
+    write_rated(workspace.raw / "other", 2, first=100).to_csv(workspace.root / "other.csv")
+    table.to_csv(workspace.root / "rated.csv")
+    probe = {"dataset": "main", "model": "probe", "features": "spectral162"}
+    document = {
+        "corpora": {
+            "rated": {"folder": str(Path(table["path"][0]).parent), "table": "rated.csv"},
+            "other": {"table": "other.csv"},
+        },
+        "datasets": {"main": {"corpora": ["rated"], "targets": BOTH, "split": {"folds": 3}}},
+        "experiments": {
+            "probe": {**probe, "final": True},
+            "cnn": {
+                "dataset": "main",
+                "model": "cnn1d",
+                "train": {"epochs": 2},
+                "tune": {"space": {"learning_rate": [0.001]}, "trials": 1},
+            },
+        },
+    }
+    YAML().dump(document, workspace.params)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EMODSC_STORE", str(workspace.root / "store"))
+        run_to_features(workspace, params := check_params(document))
+        tune_experiment(workspace, "cnn", params.experiment("cnn"))
+        run_to_results(workspace, params)
+    return workspace, params
+
+
+def test_the_pipeline_scores_plots_and_compares_scales(trained):
+    workspace, params = trained
+    scores = read_json(workspace.report("probe") / "metrics.json")["test"]
+    rows = pl.read_parquet(workspace.report("probe") / "predictions.parquet").filter(split="test")
+    assert (
+        0.5
+        < scores["ccc_arousal"]
+        == pytest.approx(lin(*rows["arousal", "predicted_arousal"]), abs=1e-6)
+    )
+    write_card(workspace, params)
+    assert "Corpus by rating" in workspace.card.read_text()
+    assert "| all " in count_table(workspace, "main")
+    write_report(workspace, list(params.experiments))
+    page = workspace.results_page.read_text()
+    assert f"<b>{scores['ccc']:.3f}</b>" in page
+    assert "UAR" not in page
+    assert page.count('r="2"') == 2 * 2 * 60
+    compared = {row[1]: row for row in compare(workspace.root, "cnn", "probe").scores}
+    assert list(compared) == ["ccc", "ccc_arousal", "ccc_valence"]
+    *_, after, change, low, high, _ = compared["ccc"]
+    assert after == scores["ccc"]
+    assert low < change < high
+    assert "Scales: arousal, valence." in (workspace.model("probe") / "README.md").read_text()
+
+
+def test_a_search_and_its_network_are_judged_by_ccc(trained):
+    (trial,) = read_json(trained[0].tuned("cnn"))["folds"]["0"]["trials"]
+    run = emodsc.load_model(trained[0].model("cnn")).saved.runs[0]
+    assert run.train["monitor"] == "ccc"
+    assert trial["score"] == max(epoch["validation_ccc"] for epoch in run.history)
+
+
+def test_every_way_to_predict_gives_the_same_ratings(trained, table, tmp_path, capsys):
+    folder, path = trained[0].model("probe"), table["path"][0]
+    samples, rate = soundfile.read(path)
+    model = emodsc.load_model(folder)
+    found = model.predict({"array": samples, "sampling_rate": rate})
+    assert (found.emotion, model.targets, [*found.scales]) == (None, BOTH, BOTH)
+    with pytest.raises(typer.Exit) as ended:
+        predict(folder, [Path(path)], as_csv=True)
+    printed = pl.read_csv(capsys.readouterr().out.encode())
+    assert (ended.value.exit_code, printed.columns[-3:]) == (0, [*BOTH, "error"])
+    assert printed["arousal"][0] == pytest.approx(found.scales["arousal"], rel=1e-3)
+    export_onnx(folder, tmp_path / "onnx")
+    session = onnxruntime.InferenceSession(next((tmp_path / "onnx").glob("*.onnx")))
+    ((row,),) = model.prepare(samples.astype("float32"), rate)
+    (exported,) = session.run(["scales"], {"input0": row[None]})[0]
+    assert exported.tolist() == pytest.approx([*found.scales.values()], rel=1e-3)
+
+
+def test_a_changed_network_of_scales_is_noticed(trained, monkeypatch):
+    monkeypatch.setattr(LinearNetwork, "forward", lambda self, *inputs: self.head(inputs[0]))
+    with pytest.raises(EmodscError, match="the network has changed"):
+        emodsc.load_model(trained[0].model("probe"))
+
+
+def test_a_model_of_scales_is_scored_on_another_corpus(trained):
+    workspace, params = trained
+    model = emodsc.load_model(workspace.model("probe"))
+    given = pl.read_csv(workspace.root / "other.csv")
+    answers = [each.scales["arousal"] for each in model.predict_files(given["path"])]
+    scores = score_corpus(workspace, model, params.corpus("other"), run_here)
+    assert scores["ccc_arousal"] == pytest.approx(lin(given["arousal"], answers), abs=1e-4)
+
+
+def test_ratings_leave_with_features_and_exports(trained, table, tmp_path):
+    workspace, params = trained
+    features = emodsc.load_features(workspace.root, experiment="probe")
+    expected = table.set_index("path").loc[features.paths, BOTH].to_numpy()
+    assert features.to_polars()[BOTH].to_numpy() == pytest.approx(expected)
+    assert features.to_torch()[0][1] == pytest.approx(expected[0])
+    export_dataset(workspace, params, "main", tmp_path / "out", 0, None)
+    for files in ("*/metadata.parquet", "db.*.parquet"):
+        exported = pl.read_parquet(tmp_path / "out" / files)["arousal"]
+        assert sorted(exported) == pytest.approx(sorted(table["arousal"]))

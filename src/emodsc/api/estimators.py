@@ -112,7 +112,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             clips = Clips.read(sources, setup.trim).require_usable()
             catalog, folder = as_catalog(clips, truth, speakers), Path(scratch)
             share = self.validation if experiment.model.fitted_by == "descent" else 0
-            dataset = _one_fold(catalog, list(map(str, classes)), share)
+            scales = [name for name in truth if name in SCALES]
+            dataset = _one_fold(catalog, list(map(str, classes)), scales, share)
             rows = setup.rows(dataset, clips, ["train", "validation"], self.device)
             progress = Progress("training", len(experiment.train.seeds) * experiment.train.epochs)
             runs = [
@@ -207,7 +208,8 @@ class EmotionRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         if constant := [name for name, each in ratings.items() if len(set(each)) < 2]:
             raise EmodscError(f"All clips have the same {constant[0]}. There is nothing to learn.")
         # A data set has a column for each of SCALES, and the user's names may be others.
-        truth = dict(zip(SCALES, ratings.values(), strict=False))
+        spare = (name for name in SCALES if name not in ratings)
+        truth = {name if name in SCALES else next(spare): each for name, each in ratings.items()}
         self._fit(sources, truth, groups, [], list(ratings))
         self.targets_, self._is_flat = list(ratings), np.ndim(y) == 1
         return self
@@ -246,7 +248,9 @@ def _as_scales(y: Any, count: int) -> dict[str, list[Any]]:
     return ratings
 
 
-def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> Dataset:
+def _one_fold(
+    catalog: pl.DataFrame, classes: list[str], targets: list[str], validation: float
+) -> Dataset:
     """Validate on some speakers, or on some clips if there are under three speakers."""
     if not 0 <= validation < 1:
         raise EmodscError(f"validation is {validation}. Give a share from 0 to under 1.")
@@ -254,7 +258,6 @@ def _one_fold(catalog: pl.DataFrame, classes: list[str], validation: float) -> D
     catalog = with_recordings(catalog)
     groups = inner_groups(catalog, least=3).to_numpy()
     splitter = GroupShuffleSplit(20, test_size=validation, random_state=0)
-    targets = [name for name in SCALES if name in catalog]
     for train, held_out in splitter.split(groups, groups=groups) if validation else ():
         varies = all(catalog[name][train].n_unique() > 1 for name in targets)
         if varies and catalog["label"][train].drop_nulls().n_unique() == len(classes):

@@ -64,7 +64,7 @@ class CrossValidation:
         self.excluded = table(facts_of(left_out) | {"reason": reasons})
 
     def __repr__(self) -> str:
-        scores, name, form = self.scores, self._task.headline, self._task.score_format
+        scores, name, form = self.scores, self._task.headline, self._task.kind.score_format
         low, high = (scores.get(f"{name}_{end}") for end in ("low", "high"))
         interval = "no interval" if low is None else f"95% interval {low:{form}} to {high:{form}}"
         return (

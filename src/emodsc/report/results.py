@@ -7,7 +7,7 @@ from emodsc.core.errors import require_version
 from emodsc.core.files import read_json
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.page import write_page
-from emodsc.tasks.known import task_of
+from emodsc.tasks.kinds import kind_of
 
 
 def write_report(workspace: Workspace, experiments: list[str]) -> None:
@@ -18,7 +18,7 @@ def write_report(workspace: Workspace, experiments: list[str]) -> None:
         metrics = result["metrics"]
         result |= {
             "name": name,
-            "task": task_of(result["classes"], result.get("targets", ())),
+            "task": kind_of(result.get("targets", ())),
             "size": math.log10(result["parameters"] or 1),
         }
         rankings.setdefault((metrics["protocol"], metrics["test_set"]), []).append(result)

@@ -24,12 +24,9 @@ REPORTING = ("ClassReports", "ScaleReports", "scale_scores", "class_scores", "cl
 class Task(ABC):
     names: tuple[str, ...]
     """One for each of a network's outputs."""
-    headline: ClassVar[str]
-    """The measure that ranks models. Higher is better."""
     kind: ClassVar[Kind]
     lowest: ClassVar[float]
     """The least that a measure can be. The most is 1."""
-    score_format: ClassVar[str]
     output: ClassVar[str]
     """What the decoded values are called."""
     verdicts: ClassVar[tuple[str, ...]]
@@ -39,6 +36,10 @@ class Task(ABC):
     @abstractmethod
     def columns(self) -> tuple[str, ...]:
         """Those of a data set's rows that say what is true."""
+
+    @property
+    def headline(self) -> str:
+        return self.kind.headline
 
     @property
     def with_intervals(self) -> tuple[str, ...]:

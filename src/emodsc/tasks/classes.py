@@ -19,8 +19,8 @@ _BINS = 10
 
 
 class Classes(ClassReports):
-    kind, headline, lowest = OF_CLASSES, "uar", 0.0
-    output, verdicts, score_format = "probabilities", ("emotion",), ".1%"
+    kind, lowest = OF_CLASSES, 0.0
+    output, verdicts = "probabilities", ("emotion",)
     columns = ("label",)
 
     def encode(self, rows: pl.DataFrame) -> "Tensor":

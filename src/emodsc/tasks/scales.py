@@ -18,8 +18,8 @@ _TERMS = 6
 
 
 class Scales(ScaleReports):
-    kind, headline, lowest = OF_SCALES, "ccc", -1.0
-    output, verdicts, score_format = "scales", (), ".3f"
+    kind, lowest = OF_SCALES, -1.0
+    output, verdicts = "scales", ()
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -162,6 +162,8 @@ class Experiment(Settings):
                         f"Give {' or '.join(known)}."
                     )
                 changes[key] = known[0]
+        if isinstance(tried := self.tune and self.tune.space.get("stop_on"), list):
+            require_known("tune.space.stop_on", "measure", filter(None, tried), known)
         return self.model_copy(update={"train": self.train.model_copy(update=changes)})
 
     def check_views(self, views: Iterable[View]) -> None:

@@ -8,8 +8,8 @@ from torch import Tensor
 from emodsc.models.base import Solution, TrainingSet
 from emodsc.models.probe.solve import LinearNetwork, blocks_of
 
-# What a share's square costs, in squared error summed over the rows.
-_PRICE = 10
+# What leaving an even mixture costs, in squared error summed over the rows.
+_PRICE = 100
 
 
 @torch.no_grad()
@@ -47,6 +47,7 @@ def _ridges(
 
 
 def _shares(held_out: Tensor, targets: Tensor) -> Tensor:
+    """From (scales, rows, regressions) and (scales, rows, 1), return (scales, regressions, 1)."""
     count = held_out.shape[2]
     products = held_out.mT @ held_out + _PRICE * torch.eye(count)
     shares: Tensor = torch.linalg.solve(products, held_out.mT @ targets + _PRICE / count)
