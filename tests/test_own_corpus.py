@@ -307,7 +307,8 @@ def test_a_pattern_reads_back_what_was_filled_in(words, between):
         ({"pattern": "{speker}_{label}"}, "Did you mean `speaker`"),
         ({"pattern": "{speaker}{label}"}, "a character between"),
         ({"pattern": "*.wav"}, "give {label}"),
-        ({"pattern": "{label}/*", "table": "a.csv"}, "give one of"),
+        ({"pattern": "{label}/*", "table": "a.csv"}, "unless a table"),
+        ({"annotations": "elan", "table": "a.csv"}, "give one of"),
         ({"tabel": "a.csv"}, "Did you mean `table`"),
     ],
 )

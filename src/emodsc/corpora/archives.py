@@ -1,5 +1,6 @@
-"""Unpacking ZIP and tar archives without trusting them."""
+"""Unpacking ZIP and tar archives, and the audio in Parquet files, without trusting them."""
 
+import io
 import shutil
 import tarfile
 import zipfile
@@ -14,6 +15,7 @@ from emodsc.core.errors import EmodscError
 from emodsc.core.files import replacing
 from emodsc.core.folders import store_folder
 from emodsc.core.hashing import digest
+from emodsc.corpora.embedded import embedded_audio
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_UNPACKED_BYTES = 50 * 10**9
@@ -52,7 +54,9 @@ def unpack(archive: Path, folder: Path, *, shown: str) -> None:
 
 def _members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
     # Neither library reads past a member's declared size, so the sizes can be believed.
-    if zipfile.is_zipfile(archive):
+    if archive.suffix.lower() == ".parquet":
+        yield from _parquet_members(archive, shown)
+    elif zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             files = [member for member in zipped.infolist() if not member.is_dir()]
             _check_size(shown, len(files), sum(member.file_size for member in files))
@@ -68,6 +72,20 @@ def _members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
                     _inside(shown, member.linkname)
                 elif member.isfile() and (content := tarred.extractfile(member)):
                     yield member.name, content
+
+
+def _parquet_members(archive: Path, shown: str) -> Iterator[tuple[str, IO[bytes]]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(archive, buffer_size=2**20, pre_buffer=False) as parquet:
+            size = 0
+            for name, content in embedded_audio(parquet):
+                _check_size(shown, parquet.metadata.num_rows, size := size + len(content))
+                yield name, io.BytesIO(content)
+    except pa.ArrowException as error:
+        raise EmodscError(f"{shown} is not a Parquet file that can be read: {error}") from None
 
 
 def _name(member: zipfile.ZipInfo) -> str:

@@ -2,7 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,16 @@ def find_copy(user: UserFiles, collection: Collection) -> Copy | None:
     return None
 
 
+def find_tables(user: UserFiles, names: Iterable[str]) -> dict[str, Path]:
+    """Locate the tables that the user has named, each perhaps with wildcards."""
+    found = {}
+    for name in names:
+        roots = () if user.user_file(name).exists() else (user.root, user.home)
+        matches = (sorted(glob(os.path.expanduser(name), root_dir=root)) for root in roots)
+        found |= {each: user.user_file(each) for each in next(filter(None, matches), [name])}
+    return found
+
+
 def find_audio(user: UserFiles, collection: Collection) -> list[AudioFile]:
     """List a collection's audio files, sorted by path."""
     return find_files(user, collection)[0]
@@ -61,6 +72,11 @@ def find_files(
     if copy.is_dir() and not any(is_audio_name(file.path) for file in found):
         for archive in walk(copy, shown, ARCHIVE_SUFFIXES):
             found += walk(unpacked(Path(archive.location)), archive.path, suffixes)
+        for table in walk(copy, shown, (".parquet",)):
+            inside = walk(unpacked(Path(table.location)), table.path, suffixes)
+            found += (
+                each._replace(relative=f"{table.relative}/{each.relative}") for each in inside
+            )
     if not (audio := sorted(file for file in found if is_audio_name(file.path))):
         names = f", with names such as {collection.example}" if collection.example else ""
         raise EmodscError(

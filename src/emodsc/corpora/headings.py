@@ -92,8 +92,8 @@ class TableOptions:
         """Return the places of the columns that may matter, if this row is a header."""
         places = self.places(header)
         named, rated = self._named("The table", places), self._rater_columns(places)
-        is_header = {"path", *self.columns} <= named.keys() and (rated or named.keys() & SAID)
-        return places if is_header else {}
+        says = rated or named.keys() & {*SAID, "ratings"}
+        return places if says and {"path", *self.columns} <= named.keys() else {}
 
     def places(self, header: Sequence[str]) -> dict[str, int]:
         """Return the place of each column that may matter, by its heading."""
@@ -158,6 +158,15 @@ class TableOptions:
         if lacking := [each for each in self.raters if each.lower() not in raters]:
             raise EmodscError(f"{sheet.name} has no column of the rater `{lacking[0]}`.")
         return Layout(headings, dict(raters))
+
+    def is_said(self, heading: str) -> bool:
+        """Whether it heads labels or a scale."""
+        return bool(self._named("", [heading]).keys() & SAID or self._rater(plain_heading(heading)))
+
+    def is_fact(self, heading: str) -> bool:
+        """Whether it heads something else that is known of a clip."""
+        named = {*self._named("", [heading]), _meaning(plain_heading(heading))}
+        return not named.isdisjoint(("speaker", "gender", "language", "split", "channel", "rater"))
 
     def ignoring(self, headings: Sequence[str]) -> str:
         names = ", ".join(f'"{each}"' for each in headings)

@@ -3,15 +3,26 @@
 import json
 import logging
 import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from emodsc.audio.clips import Clip
 from emodsc.audio.read import MAX_DURATION_S
 from emodsc.core.errors import EmodscError
-from emodsc.corpora.base import SCALES, AudioFile, ClipLabel, Listed, Rating, plain, tidy
+from emodsc.corpora.base import (
+    SCALES,
+    SPLIT_NAMES,
+    AudioFile,
+    ClipLabel,
+    Listed,
+    Rating,
+    plain,
+    tidy,
+)
 from emodsc.corpora.clips import speaker_faults, stop_at
 from emodsc.corpora.file_index import FileIndex
 from emodsc.corpora.headings import Layout, TableOptions
@@ -36,10 +47,21 @@ class Entry(NamedTuple):
     ratings: list[Rating]
 
 
+class _Origin(NamedTuple):
+    shown: str
+    prefix: str
+    """What tells its rows from those of other sheets, if there are any."""
+    unit: str
+
+
 class _Said(NamedTuple):
-    sheet: Sheet
+    sheet: _Origin
     number: int
+    place: str
     label: ClipLabel
+
+
+_Placed = tuple[str, AudioFile, ClipLabel]
 
 
 def read_entries(sheet: Sheet, options: TableOptions) -> list[Entry]:
@@ -105,74 +127,82 @@ def _ratings(cells: Mapping[str, str], layout: Layout, options: TableOptions) ->
 
 def table_clips(
     source: str,
-    sheets: Iterable[Sheet],
+    sheets: Sequence[Sheet],
     options: TableOptions,
     index: FileIndex,
     label: Callable[[AudioFile, Entry], ClipLabel],
 ) -> list[Listed]:
     """Return a clip for all rows of one stretch. Those without a file are left out, as such."""
-    said: dict[tuple[AudioFile, Stretch], list[_Said]] = defaultdict(list)
-    faults = []
-    sheets = list(sheets)
-    several = len(sheets) > 1
-
-    def place(rows: Sequence[_Said]) -> str:
-        sheet = rows[0].sheet
-        numbers = ", ".join(str(each.number) for each in rows if each.sheet is sheet)
-        return f"{_shown(sheet.name)}, " * several + f"{sheet.unit} {numbers}"
-
-    for sheet in sheets:
-        folder, found = os.path.realpath(os.path.dirname(sheet.name)), {}
-        for entry in read_entries(sheet, options):
-            path = entry.path or place([_Said(sheet, entry.number, ClipLabel())])
-            if path not in found:
-                found[path] = index.find(entry.path, folder) or [AudioFile(path, path, "")]
-            file, *others = found[path]
-            said[file, entry.stretch].append(row := _Said(sheet, entry.number, label(file, entry)))
-            if others:
-                said[file, entry.stretch].pop()
-                faults.append(
-                    f"{place([row])}: `{path}` may be {file.relative} or {others[0].relative}. "
-                    "Give its folder too."
-                )
-    clips, places = [], []
-    for (file, stretch), rows in said.items():
-        if not rows:
-            continue
+    if not any(sheet.rows for sheet in sheets):
+        raise EmodscError(f"{source} has no rows. Give one for each clip.")
+    faults: list[str] = []
+    clips: list[_Placed] = []
+    for (file, stretch), rows in _by_clip(sheets, options, index, label, faults).items():
         clip = rows[0].label
         for row in rows[1:]:
             if merged := _merged(clip, row.label):
                 clip = merged
             elif file.location:
                 first = next((each for each in rows if not _merged(each.label, row.label)), rows[0])
-                both = f"{row.sheet.unit}s {first.number} and {row.number}"
-                both = f"{place([first])} and {place([row])}" if several else both
+                both = f"{first.place} and {row.place}"
+                if first.sheet is row.sheet:
+                    both = f"{row.sheet.prefix}{row.sheet.unit}s {first.number} and {row.number}"
                 name = file.relative + Clip("", *stretch).suffix
                 faults.append(f"{both} say different things of {name}. Keep one.")
-        where = f"{source}, " * (not several) + place(rows)
-        clips.append((file, _placed(clip, file, where)))
-        places.append(place(rows[:1]))
-    present = [(at, *clip) for at, clip in zip(places, clips, strict=True) if clip[0].location]
-    faults += speaker_faults((at, clip) for at, _, clip in present)
-    faults += channel_faults((at, Clip(f.location, channel=c.channel)) for at, f, c in present)
-    faults += _numbered_label_faults([(at, clip) for at, _, clip in present], options.prefix)
-    files = {file: at for at, (file, _) in reversed([*zip(places, clips, strict=True)])}
-    if len(missing := [file for file in files if not file.location]) * 2 > len(files):
-        lost = next(file for file, _ in clips if not file.location)
-        faults.append(
-            f"{len(missing):,} of its {len(files):,} paths fit no audio file "
-            f"(first: {files[lost]}, `{lost.path}`). Check the folder, or remove those rows."
+        sheet = rows[0].sheet
+        numbers = ", ".join(str(each.number) for each in rows if each.sheet is sheet)
+        clip = _placed(clip, file, f"{sheet.shown}, {sheet.unit} {numbers}")
+        clips.append((rows[0].place, file, clip))
+    stop_at(source, [*faults, *_faults(clips, options.prefix)])
+    _report_shared_speakers(source, [clip for *_, clip in clips if not clip.excluded])
+    return [(file, clip) for _, file, clip in clips]
+
+
+def _by_clip(
+    sheets: Sequence[Sheet],
+    options: TableOptions,
+    index: FileIndex,
+    label: Callable[[AudioFile, Entry], ClipLabel],
+    faults: list[str],
+) -> dict[tuple[AudioFile, Stretch], list[_Said]]:
+    said = defaultdict(list)
+    # The catalog is the same on every machine.
+    common = os.path.commonpath([os.path.abspath(os.path.dirname(each.name)) for each in sheets])
+    for sheet in sheets:
+        shown, several = os.path.relpath(sheet.name, common), len(sheets) > 1
+        origin = _Origin(shown, f"{shown}, " * several, sheet.unit)
+        splits = {SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", shown.lower())} - {None}
+        find = cache(partial(index.find, folder=os.path.realpath(os.path.dirname(sheet.name))))
+        for entry in read_entries(sheet, options):
+            if several and len(splits) == 1:
+                entry.fields.setdefault("split", str(*splits))
+            place = f"{origin.prefix}{sheet.unit} {entry.number}"
+            path = entry.path or place
+            file, *others = find(entry.path) or [AudioFile(path, path, "")]
+            if others:
+                faults.append(
+                    f"{place}: `{path}` may be {file.relative} or {others[0].relative}. "
+                    "Give its folder too."
+                )
+            else:
+                said[file, entry.stretch].append(
+                    _Said(origin, entry.number, place, label(file, entry))
+                )
+    return said
+
+
+def _faults(clips: Sequence[_Placed], prefix: str) -> Iterator[str]:
+    present = [(place, file, clip) for place, file, clip in clips if file.location]
+    yield from speaker_faults((place, clip) for place, _, clip in present)
+    yield from channel_faults((at, Clip(f.location, channel=c.channel)) for at, f, c in present)
+    yield from _numbered_label_faults([(place, clip) for place, _, clip in present], prefix)
+    files = {file for _, file, _ in clips}
+    if (missing := sum(not file.location for file in files)) * 2 > len(files):
+        place, lost, _ = next(each for each in clips if not each[1].location)
+        yield (
+            f"{missing:,} of its {len(files):,} paths fit no audio file (first: {place}, "
+            f"`{lost.path}`). Check the folder, or remove those rows."
         )
-    stop_at(source, faults)
-    if not clips:
-        raise EmodscError(f"{source} has no rows. Give one for each clip.")
-    _report_shared_speakers(source, [clip for _, clip in clips if not clip.excluded])
-    return clips
-
-
-def _shown(name: str) -> str:
-    """The catalog is the same on every machine."""
-    return "/".join(name.replace(os.sep, "/").split("/")[-2:])
 
 
 def _merged(one: ClipLabel, other: ClipLabel) -> ClipLabel | None:

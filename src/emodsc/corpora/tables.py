@@ -1,14 +1,17 @@
 """Reading a table that a user typed, or saved from a spreadsheet."""
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from emodsc.core.errors import EmodscError
-from emodsc.corpora.table_formats import Grid, readings
+from emodsc.corpora.table_formats import Grid, Reading, readings
+
+log = logging.getLogger(__name__)
 
 _HEADER_WITHIN_ROWS = 20
 
@@ -52,13 +55,16 @@ def read_sheets(
     choose: Callable[[Sequence[str]], dict[str, int]],
     wanted: str,
     names_clip: Callable[[str], bool],
+    read: Callable[[Path], Iterable[Reading]] = readings,
 ) -> list[Sheet]:
     """Return the rows under the first row of which `choose` names any places, in each sheet.
 
     Empty rows are skipped. `names_clip` tells a row from a line of a transcript.
     """
     sheets: dict[str, Sheet] = {}
-    for name, delimiter, numbered in readings(path):
+    names: dict[str, None] = {}
+    for name, delimiter, numbered in read(path):
+        names[name] = None
         for number, header in islice(numbered, 0 if name in sheets else _HEADER_WITHIN_ROWS):
             if places := choose(header):
                 rows: Grid = chain([(number, header)], numbered)
@@ -70,6 +76,8 @@ def read_sheets(
         raise EmodscError(
             f"{path}: none of the first {_HEADER_WITHIN_ROWS} rows is a header with {wanted}."
         )
+    if passed := [name for name in names if name not in sheets]:
+        log.warning("Going on without %s, for want of a header.", ", ".join(passed))
     return list(sheets.values())
 
 

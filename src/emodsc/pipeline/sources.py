@@ -12,7 +12,7 @@ from emodsc.core.files import file_digest, file_state, replacing, write_json
 from emodsc.core.hashing import digest
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.download.state import included, read_record, to_fetch, waiting_for
-from emodsc.corpora.find import find_copy, find_files
+from emodsc.corpora.find import find_copy, find_files, find_tables
 from emodsc.corpora.settings import CREDITS
 from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.dataset.catalog import read_catalog, write_catalog
@@ -162,5 +162,5 @@ def _audio_digest(workspace: Workspace, corpus: Corpus) -> str:
     states = [(file.path, file_state(file.location)) for file in files + label_files]
     if not recipe:
         return digest(states)
-    tables = [file_digest(workspace.user_file(table)) for table in recipe.tables()]
+    tables = [file_digest(table) for table in find_tables(workspace, recipe.tables()).values()]
     return digest(states, tables, recipe.model_dump(mode="json", exclude=set(CREDITS)))

@@ -15,6 +15,7 @@ from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, file_state, read_json, write_json
 from emodsc.core.hashing import digest
 from emodsc.core.yaml_file import read_yaml
+from emodsc.corpora.find import find_tables
 from emodsc.pipeline.lock import dvc_repo
 from emodsc.pipeline.params import Params, check_params
 from emodsc.pipeline.sources import source_of, tables_of
@@ -29,7 +30,7 @@ def running(workspace: Workspace, kind: str, name: str = "") -> Iterator[Params]
     """
     started, document = time.time_ns(), read_yaml(workspace.params)
     params = check_params(document)
-    tables = {each: workspace.user_file(each) for each in tables_of(params, kind)}
+    tables = find_tables(workspace, tables_of(params, kind))
     states = {each: file_state(str(path)) for each, path in tables.items()}
     source = source_of(workspace, params, kind, name)
     path = workspace.source(kind, name)
