@@ -115,3 +115,15 @@ def test_a_used_folder_and_a_stale_data_set_are_refused(exported, workspace, tmp
         export.export_dataset(workspace, changed, "main", exported[0], 0, None)
     with pytest.raises(EmodscError, match="out of date"):
         export.export_dataset(workspace, changed, "main", tmp_path / "new", 0, None)
+
+
+@pytest.mark.parametrize("table", ["*/metadata.parquet", "lhotse/supervisions_*", "db.yaml"])
+def test_each_form_comes_back_in_as_the_same_data_set(exported, workspace, table):
+    folder, expected = exported
+    options = {"back": {"folder": str(folder), "table": f"{folder}/{table}"}}
+    dataset = {"labels": "own", "split": {"given": ["back"]}}
+    rows = run_to_datasets(workspace, params_for(["back"], dataset, corpora_options=options)).rows
+    assert sorted(rows["clip_id", "label", "speaker", "split"].rows()) == sorted(
+        (f"back/{split}/{export._file_name(clip)}", label, f"back/{speaker}", split)
+        for split, clip, label, speaker in expected
+    )

@@ -1,9 +1,11 @@
 """Tables of stretches, raters and scales."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from builders import params_for, run_catalog, voice, write_clip
 
+import emodsc
 from emodsc import EmodscError
 from emodsc.corpora.base import Rating
 from emodsc.corpora.clips import list_clips
@@ -99,6 +101,7 @@ def test_settings_name_what_the_table_leaves_open(workspace):
         ("file,label,arousal\ncall.wav,fear,3\ncall.wav,fear,high", "row 3: `arousal` is `high`"),
         ("file,rater,label\ncall.wav,a,fear\ncall.wav,A,anger", "rows 2 and 3 say different"),
         ("file,rater,label\ncall.wav,a,fear\ncall.wav,,fear", "row 3: no rater"),
+        ("file,rater,label\ncall.wav,Bo,fear\ncall.wav,Bo.,fear", "raters `bo` and `bo.` may be"),
         ("file,rater1,label1\ncall.wav,Ann,fear", "not clear what `label1`"),
         ("file,label\ncall.wav,3.5", "row 2: `3.5` is one of 1 numbers"),
     ],
@@ -169,6 +172,13 @@ def test_scales_need_no_label_and_words_are_no_scale(workspace):
     assert read(workspace, "file,label,valence\ncall.wav,fear,negative")[0].ratings == ()
 
 
+def test_utf8_among_numbers_is_not_taken_for_windows_text(workspace):
+    rows = ["file,start,end,speaker,rater,emotion,arousal,valence"]
+    rows += [f"call.wav,{n}.0,{n}.88,03,ann,anger,4.5,-0.25" for n in range(4)]
+    clips = read(workspace, "\n".join([*rows, "call.wav,5.75,6.79,08,bo,sadness,2,\u22121\n"]))
+    assert clips[-1].ratings[0].valence == -1
+
+
 def test_numbers_become_classes_only_with_a_word(workspace, caplog):
     rows = ["file,start,end,label", *(f"call.wav,{n},{n + 1},{n}" for n in range(40))]
     with pytest.raises(EmodscError, match="one of 40 numbers"):
@@ -177,3 +187,22 @@ def test_numbers_become_classes_only_with_a_word(workspace, caplog):
     assert not caplog.text
     assert [clip.source_label for clip in read(workspace, "\n".join(rows[:3]))] == ["0", "1"]
     assert "The labels 0, 1 are numbers" in caplog.text
+
+
+def test_cross_validate_takes_stretches_from_a_data_frame(tmp_path):
+    rows = []
+    for call in range(2):
+        sides = [[voice(10 * call + 5 * side + n) for n in range(4)] for side in (0, 1)]
+        write_clip(path := tmp_path / f"{call}.wav", np.stack([*map(np.concatenate, sides)], 1))
+        for side, n in np.ndindex(2, 4):
+            times = [pd.Timedelta(seconds=each / 2) for each in (n, n + 1)]
+            rows.append((path, *times, ("left", "right")[side], f"{call}{side}", "ab"[n % 2]))
+    table = pd.DataFrame(rows, columns=["file", "start", "end", "channel", "speaker", "label"])
+    quiet = {"features": "spectral162", "progress": False}
+    found = emodsc.cross_validate(table, **quiet).predictions
+    assert found[["start", "end", "channel"]].values.tolist() == [
+        [n / 2, n / 2 + 0.5, side] for _, side, n in np.ndindex(2, 2, 4)
+    ]
+    assert found.confidence.nunique() == 16
+    with pytest.raises(EmodscError, match=r"\['rater'\] would change"):
+        emodsc.cross_validate(table.assign(rater="Ann"), **quiet)

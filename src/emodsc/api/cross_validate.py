@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -19,7 +19,9 @@ from emodsc.core.progress import Progress, progress_bars
 from emodsc.core.settings import explained
 from emodsc.core.workers import run_in_kept_pool
 from emodsc.corpora.base import SCALES
-from emodsc.corpora.headings import HEADINGS, UNREAD
+from emodsc.corpora.clips import stop_at
+from emodsc.corpora.headings import HEADINGS, TableOptions
+from emodsc.corpora.stretches import Stretch, channel_faults, frame_stretches
 from emodsc.corpora.tables import column_places, plain_heading
 from emodsc.dataset.build import build_dataset
 from emodsc.dataset.catalog import RATINGS, usable
@@ -49,6 +51,7 @@ def cross_validate(
     trim: bool | str | Mapping[str, Any] = True,
     columns: Mapping[str, str] | None = None,
     ignore_columns: Sequence[str] = (),
+    time_unit: Literal["s", "ms"] | None = None,
     device: str = "cpu",
     progress: bool = True,
 ) -> CrossValidation:
@@ -61,7 +64,9 @@ def cross_validate(
         targets = DatasetSettings(corpora=[CORPUS], targets=targets).targets
     given = _columns(table, targets or ("label",), columns or {}, ignore_columns)
     setup = Setup.of(model, features, augment, train, trim, kind_of(targets))
-    experiment, sources = setup.experiment, as_sources(given["path"], None)
+    options = TableOptions(columns or {}, ignore_columns, time_unit=time_unit)
+    stretches = frame_stretches({str(each): table[each] for each in table.columns}, options)
+    experiment, sources = setup.experiment, _cut(as_sources(given["path"], None), stretches)
     truth: dict[str, list[Any]] = {name: as_ratings(name, given[name]) for name in targets}
     truth = truth or {"label": as_names("label", given["label"], len(sources))}
     speakers = as_names("speaker", given["speaker"], len(sources)) if "speaker" in given else None
@@ -96,6 +101,7 @@ def cross_validate(
         rows = setup.rows(dataset := dataset.as_scored(), clips, ["test"], device)
         answers = predict_rows(Path(scratch), runs, rows, choose_device(experiment.train.device))
     facts = {"path": [os.fspath(p) if isinstance(p, os.PathLike) else p for p in given["path"]]}
+    facts |= dict(zip(Stretch._fields, map(list, zip(*stretches, strict=True)), strict=False))
     facts |= {"speaker": speakers or [None] * len(sources), **truth}
     as_pandas = hasattr(table, "iloc")
     return CrossValidation(dataset, rows.task, answers, catalog, facts, sources, as_pandas)
@@ -116,8 +122,8 @@ def _columns(
     if not hasattr(table, "columns"):
         raise EmodscError("Give a pandas or polars table, such as `pandas.read_csv(...)` returns.")
     wanted = {name: HEADINGS.get(name, (name,)) for name in ("path", *truth, "speaker")}
-    if unknown := chosen.keys() - wanted.keys():
-        raise EmodscError(f"columns: unknown key `{min(unknown)}`. {suggest(min(unknown), wanted)}")
+    if unknown := chosen.keys() - (keys := [*wanted, *Stretch._fields, "duration"]):
+        raise EmodscError(f"columns: unknown key `{min(unknown)}`. {suggest(min(unknown), keys)}")
     names = [each for each in table.columns if each not in ignore]
     headings = [plain_heading(str(each)) for each in names]
     places = column_places("The table", headings, wanted | {k: (v,) for k, v in chosen.items()})
@@ -128,14 +134,20 @@ def _columns(
                 f"The table has no column of {plural} among {', '.join(map(str, names))}. "
                 f'Name it, as in columns={{"{name}": "..."}}.'
             )
-    others = (each for place, each in enumerate(names) if place not in places.values())
-    if unread := [each for each in others if UNREAD.fullmatch(plain_heading(str(each)))]:
-        raise EmodscError(
-            f"Each row is taken for a whole file with one label, which {unread} would change. "
-            "For stretches, give `emodsc.Clip(path, start, end, channel)` as each path. If they "
-            "mean nothing here, list them in `ignore_columns`."
-        )
     return {name: list(table[names[place]]) for name, place in places.items()}
+
+
+def _cut(sources: list[Source], stretches: list[Stretch]) -> list[Source]:
+    if not stretches:
+        return sources
+    if not all(isinstance(each, Clip) and not each.suffix for each in sources):
+        raise EmodscError(
+            "Times and channels place a clip in a file, and not every row has a path. Give paths, "
+            "or list those columns in `ignore_columns`."
+        )
+    clips = [Clip(str(file[0]), *own) for file, own in zip(sources, stretches, strict=True)]
+    stop_at("The table", channel_faults((f"row {row}", clip) for row, clip in enumerate(clips)))
+    return [*clips]
 
 
 def _with_ratings(catalog: pl.DataFrame, targets: Sequence[str]) -> pl.DataFrame:

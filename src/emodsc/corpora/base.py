@@ -192,14 +192,15 @@ class CorpusRecipe(Settings):
         if not chosen and (given or not kept):
             left_out = given or next((said for _, said, _ in votes if said), None)
             excluded = f"label left out: {left_out}" if left_out else "no label"
+        gender, split = plain(gender), plain(split)
         return ClipLabel(
             # Initials such as NA are a name. If they mean unknown, one speaker is the safe reading.
             speaker=tidy(speaker) or None,
-            gender=_GENDERS.get(plain(gender), plain(gender) or None),
+            gender=_GENDERS.get(gender, gender or None),
             language=plain(language) or None,
             source_label=chosen or given or None,
             excluded=excluded,
-            given_split=SPLIT_NAMES.get(plain(split), plain(split) or None),
+            given_split=SPLIT_NAMES.get(split, split or None),
             name=name and unicodedata.normalize("NFC", name),
             start=None if start is None else float(start),
             end=None if end is None else float(end),
@@ -215,7 +216,9 @@ class CorpusRecipe(Settings):
 
 
 def tidy(value: object) -> str:
-    text = unicodedata.normalize("NFC", "" if value is None else str(value))
+    if value is None:
+        return ""
+    text = unicodedata.normalize("NFC", str(value))
     return " ".join(text.replace("\u200b", "").split())
 
 

@@ -58,7 +58,7 @@ def speaker_faults(clips: Iterable[tuple[str, ClipLabel]]) -> Iterator[str]:
         yield from alike_names((name, place) for name, place in speakers if name)
 
 
-def alike_names(named: Iterable[tuple[str, str]]) -> Iterator[str]:
+def alike_names(named: Iterable[tuple[str, str]], kind: str = "speakers") -> Iterator[str]:
     """Describe each further spelling of a name. One person could be on both sides of a split."""
     places: dict[str, str] = {}
     spellings: dict[str, str] = {}
@@ -67,7 +67,7 @@ def alike_names(named: Iterable[tuple[str, str]]) -> Iterator[str]:
     for speaker, place in places.items():
         if (other := spellings.setdefault(_key(speaker), speaker)) != speaker:
             yield (
-                f"{place}: the speakers `{other}` and `{speaker}` may be one person (see "
+                f"{place}: the {kind} `{other}` and `{speaker}` may be one person (see "
                 f"{places[other]}). Write them alike, or give them clearly different names."
             )
 

@@ -4,11 +4,13 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from emodsc.corpora.base import AudioFile, as_windows_text, is_audio_name, without_suffix
 
 _Parts = tuple[str, ...]
+_Found = dict[_Parts, list[AudioFile]]
 
 
 class FileIndex:
@@ -16,23 +18,29 @@ class FileIndex:
 
     def __init__(self, files: Sequence[AudioFile]) -> None:
         self._exact = {name: file for file in files for name in (file.location, file.relative)}
-        self._whole: dict[_Parts, list[AudioFile]] = defaultdict(list)
-        self._endings: dict[_Parts, list[AudioFile]] = defaultdict(list)
-        for file in files:
+        self._files = files
+
+    @cached_property
+    def _by_parts(self) -> tuple[_Found, _Found]:
+        """The files by their whole paths, and by the endings of those."""
+        whole: _Found = defaultdict(list)
+        endings: _Found = defaultdict(list)
+        for file in self._files:
             names = {file.relative, as_windows_text(file.relative)}
             for parts in {_parts(each) for name in names for each in (name, without_suffix(name))}:
-                self._whole[parts].append(file)
+                whole[parts].append(file)
                 for start in range(1, len(parts)):
-                    self._endings[parts[start:]].append(file)
+                    endings[parts[start:]].append(file)
+        return whole, endings
 
     def find(self, path: str, folder: str = "") -> list[AudioFile]:
         """A path may also start from `folder`, the table's own."""
         if file := self._exact.get(path) or self._exact.get(os.path.join(folder, path)):
             return [file]
-        parts = _parts(path)
-        if found := self._whole.get(parts) or self._endings.get(parts):
+        parts, (whole, endings) = _parts(path), self._by_parts
+        if found := whole.get(parts) or endings.get(parts):
             return found
-        tails = (self._whole.get(parts[start:]) for start in range(1, len(parts)))
+        tails = (whole.get(parts[start:]) for start in range(1, len(parts)))
         return next(filter(None, tails), [])
 
     def names_clip(self, cell: str) -> bool:

@@ -37,7 +37,7 @@ def find_copy(user: UserFiles, collection: Collection) -> Copy | None:
 
 def find_tables(user: UserFiles, names: Iterable[str]) -> dict[str, Path]:
     """Locate the tables that the user has named, each perhaps with wildcards."""
-    found = {}
+    found: dict[str, Path] = {}
     for name in names:
         roots = () if user.user_file(name).exists() else (user.root, user.home)
         matches = (sorted(glob(os.path.expanduser(name), root_dir=root)) for root in roots)

@@ -222,8 +222,3 @@ def unit_of(heading: str) -> str | None:
 def _meaning(key: str) -> str | None:
     patterns = _PATTERNS | {"unclear": _UNCLEAR}
     return next((name for name, each in patterns.items() if re.fullmatch(each, key)), None)
-
-
-UNREAD = re.compile(
-    "|".join([_UNCLEAR, _PATTERNS["channel"], _PATTERNS["rater"] + r"\d*", "[tx](min|max)"])
-)

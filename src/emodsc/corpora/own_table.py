@@ -23,7 +23,7 @@ from emodsc.corpora.base import (
     plain,
     tidy,
 )
-from emodsc.corpora.clips import speaker_faults, stop_at
+from emodsc.corpora.clips import alike_names, speaker_faults, stop_at
 from emodsc.corpora.file_index import FileIndex
 from emodsc.corpora.headings import Layout, TableOptions
 from emodsc.corpora.stretches import Stretch, channel_faults, number, read_stretches
@@ -68,12 +68,13 @@ def read_entries(sheet: Sheet, options: TableOptions) -> list[Entry]:
     """Turn a table's cells into clips, or stop at all the rows that are in doubt."""
     layout = _without_worded_scales(sheet, options.layout(sheet))
     headings, entries, faults = layout.headings, [], []
+    is_rated = layout.raters or headings.keys() & {"rater", "ratings", *SCALES}
     for row, stretch in zip(sheet.rows, read_stretches(sheet, headings, options), strict=True):
         fields = {name: row.cells[headings[name]] for name in FIELDS if name in headings}
         if "rater" in headings:
             fields.pop("label", None)
         try:
-            ratings = _ratings(row.cells, layout, options)
+            ratings = _ratings(row.cells, layout, options) if is_rated else []
         except ValueError as fault:
             faults.append(f"{sheet.unit} {row.number}: {fault}")
         else:
@@ -194,7 +195,10 @@ def _by_clip(
 def _faults(clips: Sequence[_Placed], prefix: str) -> Iterator[str]:
     present = [(place, file, clip) for place, file, clip in clips if file.location]
     yield from speaker_faults((place, clip) for place, _, clip in present)
-    yield from channel_faults((at, Clip(f.location, channel=c.channel)) for at, f, c in present)
+    raters = ((each.rater, place) for place, _, clip in present for each in clip.ratings)
+    yield from alike_names(((name, place) for name, place in raters if name), "raters")
+    sides = ((at, f, c.channel) for at, f, c in present if c.channel is not None)
+    yield from channel_faults((at, Clip(f.location, channel=side)) for at, f, side in sides)
     yield from _numbered_label_faults([(place, clip) for place, _, clip in present], prefix)
     files = {file for _, file, _ in clips}
     if (missing := sum(not file.location for file in files)) * 2 > len(files):
@@ -232,13 +236,15 @@ def _merged(one: ClipLabel, other: ClipLabel) -> ClipLabel | None:
 
 
 def _placed(clip: ClipLabel, file: AudioFile, place: str) -> ClipLabel:
+    is_whole = (clip.start, clip.end, clip.channel) == Stretch()
+    if is_whole and file.location and not clip.ratings:
+        return clip
     excluded = clip.excluded if file.location else f"no such file: {place}"
     if not excluded and clip.start is not None and clip.end is not None:
         if clip.end == clip.start:
             excluded = f"no such stretch: a point in time, {place}"
         elif clip.end - clip.start > MAX_DURATION_S:
             excluded = f"too long: over {MAX_DURATION_S} s, {place}"
-    is_whole = (clip.start, clip.end, clip.channel) == Stretch()
     ratings = tuple(sorted(clip.ratings, key=lambda each: each.rater or ""))
     return replace(clip, excluded=excluded, ratings=ratings, place=None if is_whole else place)
 

@@ -50,6 +50,8 @@ def read_stretches(
 ) -> list[Stretch]:
     """Return each row's stretch, or stop at all the rows that could mean another."""
     timed = {key: headings[key] for key in ("start", "end", "duration") if key in headings}
+    if not timed and "channel" not in headings:
+        return [Stretch()] * len(sheet.rows)
     times = _Times(sheet, timed.values(), options)
     stretches, faults = [], []
     for row in sheet.rows:

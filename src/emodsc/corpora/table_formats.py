@@ -60,7 +60,9 @@ def read_text(path: Path) -> str:
     require_small(path)
     with _reading(path, "gzip"), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
         require_small(path, len(content := file.read(MAX_TABLE_BYTES + 1)))
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # Among numbers, a lone character of UTF-8 may look likelier as three of Windows-1252.
+    text = min(found, key=lambda each: each.encoding != "utf_8", default=None)
     if text is None:
         raise EmodscError(f"{path} is not text that can be read. Save it in UTF-8.")
     return str(text)
@@ -68,9 +70,10 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def _reading(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    caught: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, *errors)
     try:
         yield
-    except (OSError, EOFError, zlib.error, *errors) as error:
+    except caught as error:
         raise EmodscError(f"{path} is not a {kind} file that can be read: {error}") from None
 
 
