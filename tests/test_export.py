@@ -8,8 +8,10 @@ import soundfile
 from builders import params_for, run_here, run_to_datasets, voice, write_clip
 
 from emodsc import EmodscError
+from emodsc.dataset.catalog import read_catalog
 from emodsc.pipeline import export
 
+FORMS = ["*/metadata.parquet", "lhotse/supervisions_*", "db.yaml"]
 LABELS = ["no", "=1+1"]
 PARAMS = {"corpora_options": {"calls": {"pattern": "{label}/{speaker} *"}}}
 SOUND = np.round(voice(0, seconds=1)[4000:12_000] * 2**15) / 2**15
@@ -107,6 +109,22 @@ def test_stretches_keep_their_origin_and_their_ratings(workspace, tmp_path, monk
     ):
         assert {key: found[key] for key in expected} == expected
         assert "valence" not in found
+    facts = ("label", "speaker", "split", "ratings", "arousal")
+    before = said_of(workspace, params, facts)
+    for table in FORMS:
+        assert said_of(workspace, read_back(out, table), facts) == before
+
+
+def read_back(folder, table, **dataset):
+    options = {"back": {"folder": str(folder), "table": f"{folder}/{table}"}}
+    return params_for(["back"], {"split": {"given": ["back"]}, **dataset}, corpora_options=options)
+
+
+def said_of(workspace, params, facts):
+    rows = run_to_datasets(workspace, params).rows["clip_id", "label", "split"]
+    rows = rows.join(read_catalog(workspace.catalog), on="clip_id")
+    rows = rows.with_columns(rows["speaker"].str.strip_prefix("back/"))
+    return rows.sort("speaker", "label")[facts].rows()
 
 
 def test_a_used_folder_and_a_stale_data_set_are_refused(exported, workspace, tmp_path):
@@ -117,12 +135,10 @@ def test_a_used_folder_and_a_stale_data_set_are_refused(exported, workspace, tmp
         export.export_dataset(workspace, changed, "main", tmp_path / "new", 0, None)
 
 
-@pytest.mark.parametrize("table", ["*/metadata.parquet", "lhotse/supervisions_*", "db.yaml"])
+@pytest.mark.parametrize("table", FORMS)
 def test_each_form_comes_back_in_as_the_same_data_set(exported, workspace, table):
     folder, expected = exported
-    options = {"back": {"folder": str(folder), "table": f"{folder}/{table}"}}
-    dataset = {"labels": "own", "split": {"given": ["back"]}}
-    rows = run_to_datasets(workspace, params_for(["back"], dataset, corpora_options=options)).rows
+    rows = run_to_datasets(workspace, read_back(folder, table, labels="own")).rows
     assert sorted(rows["clip_id", "label", "speaker", "split"].rows()) == sorted(
         (f"back/{split}/{export._file_name(clip)}", label, f"back/{speaker}", split)
         for split, clip, label, speaker in expected

@@ -32,7 +32,7 @@ def companions(table: str) -> list[str]:
     folder, name = os.path.split(table)
     if name.endswith(".yaml"):
         return [os.path.join(folder, name.removesuffix("yaml") + "*")]
-    if "supervisions" in name and is_json(Path(name)):
+    if "supervisions" in name and (is_json(Path(name)) or name.endswith("*")):
         return [os.path.join(folder, name.replace("supervisions", "recordings"))]
     return []
 
