@@ -11,6 +11,7 @@ from emodsc.models.layers.cpu import Dropout, SameConv2d
 from emodsc.models.layers.frames import Frames
 from emodsc.models.parallel import blocks
 from emodsc.models.registry import MODELS
+from emodsc.tasks.scales import Scales
 
 SHAPES = {
     "spectral162": (162,),
@@ -103,6 +104,15 @@ def test_every_network_fits_a_small_batch(name):
         optimiser.step()
     assert loss < 0.3
     assert logits.argmax(dim=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", [each for each in TRAINED if each != "vgg16"])
+def test_every_network_has_a_gradient_for_a_single_scale(name):
+    network, ratings = build(name, 1, small(name)), torch.tensor([[-1.0], [0], [1]])
+    outputs = network(*batch_for(name, [70, 90, 40]))
+    assert outputs.shape == ratings.shape
+    Scales(("arousal",)).loss()(outputs, ratings).backward()
+    assert 0 < sum(w.grad.norm() for w in network.parameters() if w.grad is not None) < torch.inf
 
 
 @pytest.mark.parametrize("name", MODELS.paths)

@@ -126,7 +126,7 @@ def write_rated(folder, speakers, first=0):
     rng, rows = np.random.default_rng(first), []
     for place in range(first, first + 10 * speakers):
         bright, hoarse = rng.uniform(size=2)
-        samples = voice(place, 0.7)
+        samples = voice(place)
         samples += 12 * bright * np.gradient(samples)
         samples *= 1 + 0.5 * hoarse * rng.standard_normal(len(samples))
         path = write_clip(folder / f"{place}.wav", samples / np.abs(samples).max() / 2)
