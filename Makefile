@@ -38,6 +38,7 @@ bench: setup
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/folds.py
 
 # Pins what .venv holds. CUDA's packages are left to torch, which pins its own on each platform.

@@ -184,6 +184,11 @@ def test_clips_give_the_rows_and_the_export_of_their_own_files(
     assert run_to_features(workspace, calls([*turns[1:], ("a.wav", "anger", 0, 0.4, 0)])) == 2
 
 
+def test_stretches_take_the_rows_that_their_files_left_in_the_store(workspace, turns):
+    assert run_to_features(workspace, params_for(experiment={"augment": ["noise"]})) == 48
+    assert run_to_features(workspace, calls(turns)) == 0
+
+
 def test_a_model_scores_stretches_as_it_does_their_files(workspace, turns):
     for seed in range(12):
         name = f"other/{seed % 3}_{['anger', 'fear'][seed % 2]}_{seed}.wav"

@@ -5,15 +5,26 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from builders import run_catalog, run_here, run_to_features, voice, write_clip
+import soundfile
+from builders import (
+    params_for,
+    run_catalog,
+    run_here,
+    run_to_features,
+    run_to_results,
+    voice,
+    write_clip,
+)
 from test_clips import calls
 from test_decoding import encoded
 
+import emodsc
 from emodsc.audio import clips, decode
 from emodsc.audio.clips import Clip, read_clips
 from emodsc.core import workers
+from emodsc.core.files import read_json
 from emodsc.dataset import measures
-from emodsc.dataset.catalog import usable
+from emodsc.dataset.catalog import read_catalog, usable
 from emodsc.dataset.measures import measure
 from emodsc.store import build
 from emodsc.store.rows import HashedClip
@@ -135,3 +146,43 @@ def test_overlaps_and_echoes_are_kept_and_only_the_same_sound_is_a_copy(workspac
     assert dict(catalog.drop_nulls("excluded")["clip_id", "excluded"].rows()) == {
         "calls/a.wav@0.0-19.7#2": "near-duplicate: the same take as calls/a.wav@0.0-19.7#0"
     }
+
+
+def join_into_calls(files, folder, callers):
+    """Write stereo calls of one speaker or two, with both channels at once, and their table."""
+    speakers = sorted({file.name[:2] for file in files})
+    lines = ["file,start,end,channel,speaker,emotion"]
+    for call in np.reshape(speakers, (-1, callers)).tolist():
+        name, sides = f"{'-'.join(call)}.wav", [np.zeros(0, "int16")] * 2
+        for turn, file in enumerate(each for each in files if each.name[:2] in call):
+            speaker, label = file.name[:2], emodsc.parse_clip("emodb", file.name).source_label
+            side = call.index(speaker) if callers == 2 else turn % 2
+            samples, start = soundfile.read(file, dtype="int16")[0], len(sides[side])
+            sides[side] = np.concatenate([sides[side], samples, np.zeros(5003, "int16")])
+            end = start + len(samples)
+            lines.append(f"{name},{start / RATE},{end / RATE},{side},{speaker},{label}")
+        length = max(map(len, sides))
+        write_clip(folder / name, np.stack([np.pad(s, (0, length - len(s))) for s in sides], 1))
+    (folder / "segments.csv").write_text("\n".join(lines))
+
+
+def clips_and_scores(workspace, corpus, recordings="apart", features="spectral162"):
+    options = {corpus: {"table": f"data/raw/{corpus}/segments.csv"}} if corpus != "emodb" else None
+    split = {"folds": "each", "validation": 0, "recordings": recordings}
+    dataset = {"labels": "own", "balance": "weights", "split": split}
+    experiment = {"model": "probe", "features": features}
+    run_to_results(workspace, params_for([corpus], dataset, experiment, options))
+    scores = read_json(workspace.report("one") / "metrics.json")["test"]
+    hashes = sorted(usable(read_catalog(workspace.catalog))["audio_hash"])
+    return hashes, {key: scores[key] for key in ("clips", "uar", "accuracy")}
+
+
+def test_emodb_joined_into_calls_gives_the_clips_and_the_score_of_its_files(workspace, real_data):
+    (workspace.raw / "emodb").symlink_to(real_data / "corpora/emodb")
+    expected = clips_and_scores(workspace, "emodb")
+    assert len(expected[0]) == 535
+    files = sorted((real_data / "corpora/emodb").rglob("*.wav"))
+    # With two speakers a call, leaving one out is the same protocol only if calls may be parted.
+    for corpus, callers, recordings in (("alone", 1, "apart"), ("pairs", 2, "shared")):
+        join_into_calls(files, workspace.raw / corpus, callers)
+        assert clips_and_scores(workspace, corpus, recordings) == expected

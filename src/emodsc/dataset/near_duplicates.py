@@ -24,6 +24,8 @@ MIN_COSINE = 0.95
 MIN_LIKENESS = 0.9
 _MAX_DIFFERENCE = 0.01
 _TABLES, _BITS, _SHARED_BITS, _NEIGHBOURS = 24, 48, 12, 2
+# At `MIN_COSINE` a tenth of the signs differ, and this is seven deviations more.
+_MAX_OTHER_SIGNS = _TABLES * _BITS // 6
 _BLOCK = 8192
 _PAIRS_PER_CLIP = 3
 
@@ -44,9 +46,11 @@ def candidate_pairs(fingerprints: Sequence[bytes]) -> list[tuple[int, int]]:
     for table in np.split(signs, _TABLES, axis=1):
         keys = table.astype(np.int64) @ 256 ** np.arange(_BITS // 8)[::-1]
         order = np.argsort(keys, kind="stable")
+        keys, words = keys[order], signs.view(np.uint64)[order]
         for step in range(1, _NEIGHBOURS + 1):
             a, b = order[:-step], order[step:]
-            near = (keys[a] ^ keys[b]) >> (_BITS - _SHARED_BITS) == 0
+            near = (keys[:-step] ^ keys[step:]) >> (_BITS - _SHARED_BITS) == 0
+            near &= np.bitwise_count(words[:-step] ^ words[step:]).sum(axis=1) < _MAX_OTHER_SIGNS
             found.append(np.minimum(a, b)[near] * count + np.maximum(a, b)[near])
     first, second = np.divmod(np.unique(np.concatenate(found)), count)
     cosines = np.concatenate(

@@ -4,8 +4,8 @@ import logging
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -110,7 +110,7 @@ class Build:
                 discard(self._user, shard)
             self._shards[recipe.key, stem] = found
             if not found:
-                request = self._folders[recipe.key].request(corpus, stem, clips)
+                request = self._folders[recipe.key].request(stem, clips)
                 self._jobs.setdefault((corpus, job), []).append(request)
         return stem
 
@@ -158,7 +158,6 @@ class ShardFolder:
         self._shards: dict[str, list[Path]] = {}
         for path in shards_in(self._folder):
             self._shards.setdefault(stem_of(path), []).append(path)
-        self._shard_of: dict[str, dict[str, Path]] = {}
 
     def find(self, stem: str) -> tuple[Path | None, list[Path]]:
         """Return the intact shard of this name if there is one, and the damaged ones met."""
@@ -170,16 +169,14 @@ class ShardFolder:
                 return path, damaged
         return None, damaged
 
-    def request(self, corpus: str, stem: str, clips: tuple[HashedClip, ...]) -> ShardRequest:
-        if corpus not in self._shard_of:
-            self._shard_of[corpus] = {
-                audio_hash: path
-                for name, paths in self._shards.items()
-                if name.rpartition("-")[0] == corpus
-                for path in paths
-                for audio_hash in peek_hashes(path)
-            }
-        shard_of = self._shard_of[corpus]
+    @cached_property
+    def _shard_of(self) -> dict[str, Path]:
+        """Of any corpus, since the same audio may come under another name, or as a stretch."""
+        paths = chain.from_iterable(self._shards.values())
+        return {audio_hash: path for path in paths for audio_hash in peek_hashes(path)}
+
+    def request(self, stem: str, clips: tuple[HashedClip, ...]) -> ShardRequest:
+        shard_of = self._shard_of
         reusable = {shard_of[clip.audio_hash] for clip in clips if clip.audio_hash in shard_of}
         return ShardRequest(self._recipe, clips, self._folder, stem, tuple(sorted(reusable)))
 
