@@ -16,6 +16,7 @@ from emodsc.pipeline.lock import Lock
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
+from emodsc.tasks.kinds import Kind, kind_of
 from emodsc.training.settings import Experiment
 
 
@@ -30,10 +31,12 @@ def require_current(workspace: Workspace, params: Params, kind: str, name: str) 
     earlier = ["tune"] * (kind != "tune" and bool(experiment.tune))
     earlier += ["train"] * (kind == "evaluate")
     inputs = [workspace.dataset(experiment.dataset), workspace.index(name), workspace.tuned(name)]
+    task = kind_of(params.datasets[experiment.dataset].targets)
     for place, each in enumerate(earlier):
         stage, key = f"{each}@{name}", f"experiments.{name}"
         changed = [str(p.relative_to(workspace.root)) for p in lock.changed_inputs(stage, inputs)]
-        if (then := lock.param(stage, key)) and not _same_experiment(then, experiment, each):
+        then = lock.param(stage, key)
+        if then and not _same_experiment(then, experiment, each, task):
             changed.append(f"`{key}`")
         if changed:
             stages = " ".join(f"{later}@{name}" for later in (*earlier[place:], kind))
@@ -87,10 +90,10 @@ def _same_dataset(then: Any, now: DatasetSettings) -> bool:
     return False
 
 
-def _same_experiment(then: Any, now: Experiment, kind: str) -> bool:
+def _same_experiment(then: Any, now: Experiment, kind: str, task: Kind) -> bool:
     """Tuned values serve any `train` section, and a model is scored on any device."""
     with suppress(ValueError):
-        before, after = Experiment.model_validate(then).settings(), now.settings()
+        before, after = Experiment.model_validate(then).suited_to(task).settings(), now.settings()
         for each in (before, after):
             each["train"] = kind == "train" and each["train"] | {"device": None}
         return before == after
