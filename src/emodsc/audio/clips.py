@@ -35,11 +35,6 @@ class Clip(NamedTuple):
         times = "" if start == end == "" else f"@{start}-{end}"
         return times if self.channel is None else f"{times}#{self.channel}"
 
-    @property
-    def place(self) -> tuple[str, float]:
-        """Sorts clips into the order of reading."""
-        return self.location, self.start or 0
-
 
 class Audio(NamedTuple):
     samples: Samples
@@ -74,6 +69,10 @@ def read_clips(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Audio | UnusableAu
                         yield clip, reason
         except UnusableAudio as reason:
             yield from ((clip, reason) for clip in unread)
+
+
+def reading_order(clip: Clip) -> tuple[str, float]:
+    return clip.location, clip.start or 0
 
 
 def is_seekable(location: str) -> bool:

@@ -5,13 +5,12 @@ import json
 import os
 from collections.abc import Iterable
 from functools import cache, partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emodsc.audio.clips import Audio, Clip, read_clips, sections
+from emodsc.audio.clips import Audio, Clip, read_clips, reading_order, sections
 from emodsc.audio.decode import UnusableAudio
 from emodsc.audio.read import audio_hash, check_audio
 from emodsc.audio.trim import Trim
@@ -57,7 +56,7 @@ def measure(clips: Iterable[Clip], run: Runner, trim: Trim | None = None) -> dic
             else:
                 unknown.setdefault(folder, []).append((clip, key))
     if missing := [clip for own in unknown.values() for clip, _ in own]:
-        missing.sort(key=attrgetter("place"))
+        missing.sort(key=reading_order)
         found = in_batches(
             run, partial(inspect_clips, trim=trim), missing, "reading files", sections()
         )

@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import numpy as np
 
-from emodsc.audio.clips import Audio, Clip, is_seekable, read_clips, sections
+from emodsc.audio.clips import Audio, Clip, is_seekable, read_clips, reading_order, sections
 from emodsc.audio.fingerprint import RATE, SIZE, likeness
 from emodsc.audio.resample import fix_length, resample
 from emodsc.audio.types import Samples
@@ -88,7 +87,7 @@ def same_takes(pairs: list[tuple[Clip, Clip]], run: Runner) -> list[bool]:
     store_folder().mkdir(parents=True, exist_ok=True)
     # In the store, which workers on other machines can reach.
     with TemporaryDirectory(prefix=".close-clips-", dir=store_folder()) as folder:
-        ordered = sorted(slow, key=attrgetter("place"))
+        ordered = sorted(slow, key=reading_order)
         work = partial(_set_aside, folder)
         files = in_batches(run, work, ordered, "cutting out", sections()) if slow else []
         aside = dict(zip(ordered, files, strict=True))
@@ -116,9 +115,10 @@ def _compare(pairs: list[list[tuple[Clip, Clip]]]) -> list[bool]:
     for pair in pairs:
         sounds = dict(_narrowed(source for _, source in pair))
         (a, first), (b, second) = sorted(
-            ((clip, sounds[source]) for clip, source in pair), key=lambda each: each[0].place
+            ((clip, sounds[source]) for clip, source in pair),
+            key=lambda each: reading_order(each[0]),
         )
-        lag = round((b.place[1] - a.place[1]) * RATE)
+        lag = round(((b.start or 0) - (a.start or 0)) * RATE)
         if a.location == b.location and lag < len(first):
             alike.append(_is_same_sound(first, np.pad(second, (lag, 0))))
         else:

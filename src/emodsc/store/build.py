@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from emodsc.audio.clips import Clip, sections
+from emodsc.audio.clips import Clip, reading_order, sections
 from emodsc.audio.types import Floats
 from emodsc.core.files import link
 from emodsc.core.folders import UserFiles, lock_folder, shard_folder
@@ -55,7 +55,7 @@ def stored_rows(
 
     with building(UserFiles()) as build:
         if missing := read_missing():
-            for job, chunk in chunked(sorted(missing, key=lambda clip: _clip(clip).place)):
+            for job, chunk in chunked(sorted(missing, key=lambda clip: reading_order(_clip(clip)))):
                 for key, recipe in recipes.items():
                     if own := tuple(clip for clip in chunk if clip.audio_hash not in rows[key]):
                         build.request([recipe], _NO_CORPUS, job, own)
