@@ -143,8 +143,8 @@ def test_inner_folds_and_an_estimators_validation_keep_recordings_whole(pairs):
     assert shared(rows, catalog, "speaker", "inner") == (pairs is ONE_AGENT)
     sources = [Clip(*each) for each in catalog["path", "start", "end", "channel"].rows()]
     clips = Clips(sources, [Measures(audio_hash=each) for each in catalog["take"]])
-    given = as_catalog(clips, list(catalog["emotion"]), list(catalog["speaker"]))
-    rows = _one_fold(given, LABELS, 0.1).rows
+    given = as_catalog(clips, {"label": list(catalog["emotion"])}, list(catalog["speaker"]))
+    rows = _one_fold(given, LABELS, [], 0.1).rows
     assert set(rows["split"]) == {"train", "validation"}
     assert not shared(rows, given, "path")
 
