@@ -188,6 +188,7 @@ def test_the_result_has_scores_named_columns_and_every_row(table, tmp_path):
         (lambda t: t.assign(emotion=[None, *t.emotion[1:]]), {}, "Row 0 has .* for its label"),
         (lambda t: t.assign(emotion=["Anger", *t.emotion[1:]]), {}, "may be one"),
         (lambda t: t.assign(path=t.path + "x"), {}, "24 of 24 clips cannot be used"),
+        (lambda t: t.assign(emotion=t.index / 8), {}, "Row 1 has 0.125 .* looks like a scale"),
         (lambda t: t, {"model": "prob"}, "Did you mean `probe`"),
         (lambda t: t, {"folds": 9}, "^table: "),
     ],

@@ -77,6 +77,11 @@ def as_names(kind: str, given: Iterable[Any], count: int) -> list[Any]:
     for place, name in enumerate(names):
         if not isinstance(name, str | int | float) or name != name or not str(name).strip():
             raise EmodscError(f"Row {place} has {name!r} for its {kind}. Fill it in, or remove it.")
+        if kind == "label" and isinstance(name, float) and not name.is_integer():
+            raise EmodscError(
+                f"Row {place} has {name} for its label, which looks like a scale. Use "
+                "`EmotionRegressor` or `targets`, or name the classes."
+            )
         spellings[str(name).strip().casefold()][repr(name)] = None
     if alike := next((each for each in spellings.values() if len(each) > 1), None):
         raise EmodscError(f"The {kind}s {' and '.join(alike)} may be one. Write them alike.")
