@@ -39,10 +39,10 @@ def test_all_eight_are_downloaded_catalogued_and_split(real_data, site, tmp_path
     catalog = pl.read_parquet(shell.root / "data/catalog.parquet")
     assert dict(catalog["corpus"].value_counts().rows()) == {n: len(p) for n, p in listings.items()}
     assert catalog["clip_id"].is_unique().all()
-    # The counts follow from the names. Now and then a generated voice is not taken for one.
-    unheard = pl.col("excluded").eq_missing("no speech")
-    assert catalog.filter(unheard).height < catalog.height / 1000
-    in_scheme = catalog.filter(pl.col("excluded").is_null() | unheard).drop_nulls("emotion")
+    # The counts follow from the names. Of so many short tones, a few sound alike or like no voice.
+    by_sound = pl.col("excluded").str.contains("^no speech|the same audio as")
+    assert catalog.filter(by_sound).height < catalog.height / 1000
+    in_scheme = catalog.filter(pl.col("excluded").is_null() | by_sound).drop_nulls("emotion")
     counts = dict(in_scheme.filter(pl.col("corpus") != "asvp_esd")["corpus"].value_counts().rows())
     assert sum(counts.values()) == 33_186 - 1552
     rows = pl.read_parquet(shell.root / "data/datasets/main.parquet")
