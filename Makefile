@@ -37,6 +37,7 @@ bench: setup
 	$(BIN)/python benchmarks/encoding.py "$(CORPORA)"/*
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
+	$(BIN)/python benchmarks/notebook.py "$(CORPORA)"/tess
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/folds.py

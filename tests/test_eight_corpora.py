@@ -39,8 +39,8 @@ def test_all_eight_are_downloaded_catalogued_and_split(real_data, site, tmp_path
     catalog = pl.read_parquet(shell.root / "data/catalog.parquet")
     assert dict(catalog["corpus"].value_counts().rows()) == {n: len(p) for n, p in listings.items()}
     assert catalog["clip_id"].is_unique().all()
-    # The counts follow from the names. Of so many short tones, a few sound alike or like no voice.
-    by_sound = pl.col("excluded").str.contains("^no speech|the same audio as")
+    # The counts follow from the names. Of so many short tones, a few sound alike.
+    by_sound = pl.col("excluded").str.contains("the same audio as")
     assert catalog.filter(by_sound).height < catalog.height / 1000
     in_scheme = catalog.filter(pl.col("excluded").is_null() | by_sound).drop_nulls("emotion")
     counts = dict(in_scheme.filter(pl.col("corpus") != "asvp_esd")["corpus"].value_counts().rows())
