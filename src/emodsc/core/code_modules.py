@@ -18,6 +18,7 @@ _PLUMBING_LIBRARIES = {"dvc", "filelock", "httpx", "huggingface_hub", "joblib", 
 _PLUMBING_LIBRARIES |= {"pyarrow", "pydantic", "pydantic_core", "safetensors", "xxhash"}
 _NUMERICAL_LIBRARIES = {"numba", "numpy", "scipy", "soxr", "torch"}
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow", "ruamel": "ruamel.yaml"}
+_DISTRIBUTIONS |= {"pympi": "pympi-ling"}
 _SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
