@@ -25,6 +25,7 @@ from tiny_encoders import save_encoder
 import emodsc
 from emodsc import EmodscError, EmotionClassifier, FeatureExtractor
 from emodsc.api import clips as api_clips
+from emodsc.audio import clips as audio_clips
 from emodsc.core.workers import run_in_kept_pool
 from emodsc.corpora.voices import generate
 from emodsc.features.embedding import Embedding
@@ -103,6 +104,18 @@ def test_scikit_learns_tools_work_and_compute_each_feature_once(table, monkeypat
     assert steps.fit(list(table.path), table.emotion).score(pl.Series(table.path), data["y"]) > 0.9
     again = pickle.loads(pickle.dumps(model.fit(table.path, table.emotion)))
     np.testing.assert_array_equal(again.predict_proba(table.path), first)
+
+
+def test_stretches_at_a_higher_rate_are_decoded_in_one_pass(table, tmp_path, monkeypatch):
+    model = EmotionClassifier(**QUIET).fit(table.path, table.emotion)
+    samples = np.concatenate([voice(seed, 0.5, 32_000) for seed in range(3)])
+    path = str(write_clip(tmp_path / "call.flac", samples, 32_000))
+    clips = [emodsc.Clip(path, start, start + 0.5) for start in (1, 0, 0.5, 1)]
+    alone = np.vstack([model.predict_proba([clip]) for clip in clips])
+    opened, decoding = [], audio_clips.decoding
+    monkeypatch.setattr(audio_clips, "decoding", lambda at: opened.append(at) or decoding(at))
+    np.testing.assert_allclose(model.predict_proba(clips), alone, atol=1e-5)
+    assert opened == [path]
 
 
 def test_arrays_and_paths_give_the_same_rows(table):

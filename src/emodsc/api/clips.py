@@ -1,7 +1,7 @@
 """From what users hand over, paths or arrays, to checked clips and their cached rows."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from emodsc.audio.arrays import with_rate
-from emodsc.audio.clips import Audio, Clip
+from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
@@ -90,6 +90,19 @@ class Clips:
             own if recipes[0].feature.series else np.stack(own)
             for recipes, own in zip(inputs, rows, strict=True)
         ]
+
+    def audio(self, places: Iterable[int]) -> Iterator[tuple[int, Audio]]:
+        """Yield each place with its audio, decoding each recording once. The order may differ."""
+        in_files: dict[Clip, list[int]] = {}
+        for place in places:
+            if isinstance(source := self.sources[place], Clip):
+                in_files.setdefault(source, []).append(place)
+            else:
+                yield place, source
+        for clip, audio in read_clips(in_files):
+            if not isinstance(audio, Audio):
+                raise audio
+            yield from ((place, audio) for place in in_files[clip])
 
     def _hashed(self, place: int) -> HashedClip:
         source, found = self.sources[place], self.measures[place]

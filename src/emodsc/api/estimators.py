@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted
 from emodsc.api.clips import Clips, Source, as_sources
 from emodsc.api.extract import as_features, as_trim
 from emodsc.api.settings import CORPUS, Setup, as_catalog, as_names, as_ratings
-from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import replacing
@@ -146,12 +145,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if model.hears_all(clips.measures[place].trimmed_duration or 0, rows)
         }
         # Audio at a higher rate, or longer than the networks hear, has rows of this model's own.
-        for place, source in enumerate(clips.sources):
-            if place not in parts:
-                audio = next(read_clips([source]))[1] if isinstance(source, Clip) else source
-                if not isinstance(audio, Audio):
-                    raise audio
-                parts[place] = model.prepare(audio.samples, audio.sample_rate)
+        others = [place for place in range(len(clips.sources)) if place not in parts]
+        for place, audio in clips.audio(others):
+            parts[place] = model.prepare(audio.samples, audio.sample_rate)
         return model.predict_parts([parts[place] for place in sorted(parts)]).astype(float)
 
     def save(self, folder: str | PathLike[str]) -> None:
