@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from emodsc.audio.arrays import with_rate
 from emodsc.audio.decode import Location, UnusableAudio, decoding
@@ -22,8 +21,7 @@ from emodsc.audio.types import Floats, Samples
 from emodsc.core.errors import EmodscError
 from emodsc.core.settings import explained
 from emodsc.features.registry import FEATURES
-from emodsc.inference.device import choose_device
-from emodsc.inference.predict import predict_values
+from emodsc.inference.ensemble import Ensemble
 from emodsc.inference.self_check import difference, self_check
 from emodsc.models.saved import SavedModel
 from emodsc.store.rows import Views
@@ -70,9 +68,9 @@ class TrainedModel:
         with explained(folder / "model.json"):
             self.trim = Trim.model_validate(saved.inputs[0]["trim"])
             self.features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-            runs = saved.predicting
-            self._frames = min(run.frames or math.inf for run in runs)
-            self.networks = [r.network(saved.task, folder / r.weights) for r in runs]
+            self._frames = min(run.frames or math.inf for run in saved.predicting)
+            self.ensemble = Ensemble(folder, saved, self.features, device)
+        self.networks = self.ensemble.networks
         if saved.check:
             found = self_check(saved, self.networks[0])
             if part := difference(saved.check, found):
@@ -81,7 +79,6 @@ class TrainedModel:
                     f"changed. Use it with emodsc {saved.written_by} and the libraries and "
                     "plug-ins of that time, or train it again."
                 )
-        self._device = choose_device(device)
 
     def predict(self, samples: Any, sample_rate: int | None = None) -> Prediction:
         """Predict one clip as a whole: an array, or `{"array": ..., "sampling_rate": ...}`."""
@@ -151,15 +148,7 @@ class TrainedModel:
 
     def predict_parts(self, clips: Sequence[list[_Rows]]) -> Floats:
         """Return the mean answer of the networks and of each clip's parts."""
-        rows = [part for parts in clips for part in parts]
-        answers = [
-            self.saved.task.decode(
-                predict_values(network, run, self.features, rows, self._device), run.temperature
-            )
-            for network, run in zip(self.networks, self.saved.predicting, strict=True)
-        ]
-        by_clip = torch.stack(answers).mean(0).split(list(map(len, clips)))
-        return torch.stack([each.mean(0) for each in by_clip]).numpy()
+        return self.ensemble.answers(self.ensemble.outputs(clips))
 
     def _decide(self, pieces: list[_Piece]) -> list[Prediction]:
         if not pieces:
