@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from emodsc.cli import cache, data, models
+from emodsc.cli.predict import predict
 from emodsc.cli.stages import stage
 from emodsc.core.errors import EmodscError
 
@@ -24,7 +25,7 @@ for command in (
     data.download,
     data.export,
     data.suspects,
-    models.predict,
+    predict,
     models.evaluate,
     models.compare,
     models.onnx,
