@@ -23,6 +23,8 @@ class Feature(Settings):
     """Whether it has the shape (bands, frames), and not one shape for every clip."""
     not_in_key: ClassVar[frozenset[str]] = frozenset()
     """Fields that only say where its files are, once `pinned` has put their hash in another."""
+    uses_device: ClassVar[bool] = False
+    """Whether `compute_batch` runs on the device that it is given, so that a GPU is worth using."""
 
     sample_rate: SampleRate = 22_050
 
@@ -43,6 +45,12 @@ class Feature(Settings):
         """
         return self
 
+    def prepare(self) -> None:
+        """Put on disk what all workers will read, such as weights.
+
+        It is called once, before the workers start, and only if rows are missing.
+        """
+
     @abstractmethod
     def compute(self, signal: Signal) -> Floats:
         """Return the feature of a clip at `sample_rate`, leaving `signal` as it is."""
@@ -56,3 +64,4 @@ class Feature(Settings):
         # A parent's `compute_batch` knows nothing of a `compute` that replaces the parent's.
         if "compute" in vars(cls) and "compute_batch" not in vars(cls):
             cls.compute_batch = Feature.compute_batch  # type: ignore[method-assign]
+            cls.uses_device = False

@@ -15,6 +15,7 @@ from emodsc.features.base import Feature
 
 class Embedding(Feature):
     not_in_key: ClassVar[frozenset[str]] = frozenset({"encoder", "revision", "allow_emotion_model"})
+    uses_device: ClassVar[bool] = True
 
     sample_rate: Literal[16_000] = 16_000
     encoder: str = Field("openai/whisper-small", min_length=1)

@@ -117,6 +117,9 @@ class Build:
     def run(self, runner: Runner, device: str = "cpu") -> int:
         """Write the missing shards, the largest job first, and return the rows computed."""
         jobs = sorted(self._jobs.values(), key=_size, reverse=True)
+        lacking = {each.recipe.key: each.recipe.feature for job in jobs for each in job}
+        for feature in {repr(each): each for each in lacking.values()}.values():
+            feature.prepare()
         progress, computed = Progress("features", sum(map(_size, jobs))), 0
         results = runner(partial(run_job, device=device), jobs, [job[0].stem for job in jobs])
         for job, done in zip(jobs, results, strict=True):
