@@ -23,6 +23,7 @@ from emodsc.pipeline.sources import source_of, write_sources
 from emodsc.pipeline.stage import running
 from emodsc.pipeline.upstream import require_current
 from emodsc.pipeline.workspace import Workspace
+from emodsc.report.ranking import read_results
 
 SETTINGS = [
     "datasets.main={corpora: [synthetic], split: {test: 0.25, validation: 0.25}}",
@@ -164,6 +165,39 @@ def test_inputs_made_under_other_settings_are_refused(recorded, tmp_path, kind, 
     (tmp_path / "params.yaml").write_text(with_changes(recorded.params.read_text(), [change]))
     with pytest.raises(EmodscError, match=f"since `{named}` has changed. Run `dvc repro`"):
         require_current(recorded, load_params(tmp_path / "params.yaml"), kind, "one")
+
+
+@pytest.mark.parametrize(
+    ("change", "named", "stale", "in_git"),
+    [
+        ("experiments.one.model={model: svm, costs: [3]}", "experiments.one", ["one"], True),
+        ("experiments.one.augment=[]", "experiments.one", ["one"], True),
+        ("datasets.main.split.seed=2", "datasets.main", ["one", "two"], True),
+        ("datasets.other.split.seed=2", "", [], True),
+        ("augmentations.noise.max_amount=0.5", "augmentations", ["one"], False),
+        ("trim.mode=none", "trim", ["one", "two"], False),
+    ],
+)
+def test_scores_from_other_settings_are_not_ranked(workspace, change, named, stale, in_git):
+    edit(workspace, change)
+    if in_git:
+        shutil.rmtree(workspace.root / "data")
+        shutil.rmtree(workspace.features)
+    rankings, left_out = read_results(workspace, load_params(workspace.params))
+    assert left_out == dict.fromkeys(
+        stale, f"Out of date, since `{named}` has changed. Run `dvc repro`."
+    )
+    assert sum(map(len, rankings)) == 2 - len(stale)
+
+
+def test_scores_of_an_earlier_model_or_data_set_are_not_ranked(workspace):
+    params = load_params(workspace.params)
+    (workspace.model("one") / "notes.txt").write_text("Trained again")
+    with Repo() as repo:
+        repo.commit("train@one", force=True)
+    assert "models/one has changed" in read_results(workspace, params).left_out["one"]
+    workspace.dataset("other").replace(workspace.dataset("main"))
+    assert "main.parquet has changed" in read_results(workspace, params).left_out["two"]
 
 
 def test_a_new_plan_does_not_pass_for_new_features(workspace):

@@ -1,10 +1,11 @@
-"""95% intervals from resampling speakers, alone or for the difference of two experiments."""
+"""95% intervals from resampling speakers, and paired tests of two experiments' difference."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from emodsc.tasks.base import Array, Task
 
@@ -53,12 +54,31 @@ def paired_margin(a: Tally, b: Tally, measure: str) -> tuple[float | None, bool]
     """Return the half-width for B minus A, and whether it counts the noise of training seeds."""
     if a.speakers < MIN_SPEAKERS:
         return None, False
+    parts = _paired_noise(a, b, measure)
+    return _half_width(parts), len(parts) > 1
+
+
+def paired_p(a: Tally, b: Tally, measure: str) -> float:
+    """Return the two-sided p that goes with `paired_margin`: under 0.05 if that leaves out zero."""
+    change = abs(b.by_seed()[measure].mean() - a.by_seed()[measure].mean())
+    error, freedom = _combined(_paired_noise(a, b, measure))
+    return float(2 * stdtr(freedom, -change / error) if error else change < 1e-9)
+
+
+def holm(values: Sequence[float]) -> list[float]:
+    """Correct p-values for their number, by Holm's method."""
+    order = np.argsort(values)
+    raised = np.maximum.accumulate(np.take(values, order) * np.arange(len(values), 0, -1))
+    return [min(float(each), 1.0) for each in raised[order.argsort()]]
+
+
+def _paired_noise(a: Tally, b: Tally, measure: str) -> list[tuple[float, int]]:
     parts = [_speaker_noise(b.resampled(measure) - a.resampled(measure), a.speakers)]
     scores = a.by_seed()[measure], b.by_seed()[measure]
     if freedom := sum(len(each) - 1 for each in scores):
         pooled = sum(each.var() * len(each) for each in scores) / freedom
         parts.append((pooled * sum(1 / len(each) for each in scores), freedom))
-    return _half_width(parts), bool(freedom)
+    return parts
 
 
 def judge(change: float, margin: float | None, counts_seeds: bool) -> tuple[object, ...]:
@@ -79,8 +99,12 @@ def _speaker_noise(resampled: Array, speakers: int) -> tuple[float, int]:
 
 
 def _half_width(parts: list[tuple[float, int]]) -> float:
-    """Student's interval for a sum of variances, with Satterthwaite's degrees of freedom."""
+    error, freedom = _combined(parts)
+    return float(stdtrit(freedom, 0.975) * error)
+
+
+def _combined(parts: list[tuple[float, int]]) -> tuple[float, float]:
+    """Return the standard error of a sum of variances, and Satterthwaite's degrees of freedom."""
     if (total := sum(variance for variance, _ in parts)) < 1e-18:
-        return 0.0
-    freedom = total**2 / sum(variance**2 / own for variance, own in parts)
-    return float(stdtrit(freedom, 0.975) * total**0.5)
+        return 0.0, 1.0
+    return total**0.5, total**2 / sum(variance**2 / own for variance, own in parts)

@@ -3,7 +3,7 @@
 import json
 import logging
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,15 +67,9 @@ class _Side:
         return (self._root / path).read_bytes() if (self._root / path).exists() else None
 
     def result(self, name: str) -> tuple[dict[str, Any], Tally] | None:
-        files = [self.read(f"reports/{name}/{each}.json") for each in ("metrics", "test/confusion")]
-        if not (files[0] and files[1]):
+        if not (found := read_scores(self.read, name, f" of {self.revision or WORKSPACE}")):
             self.unscored.append(name)
-            return None
-        metrics = json.loads(files[0])
-        what = f"reports/{name}/metrics.json of {self.revision or WORKSPACE}"
-        require_version(what, metrics.get("version"), 1, rebuild="run `dvc repro` there")
-        pairs = pl.DataFrame(json.loads(files[1]), infer_schema_length=None)
-        return metrics, Tally.of(*from_pairs(pairs))
+        return found
 
     def advice(self) -> str:
         folders = ", ".join(f"reports/{name}" for name in self.unscored)
@@ -91,13 +85,33 @@ class _Side:
         experiment = self.params["experiments"][name]
         shared = {k: v for k, v in self.params.items() if k not in ("datasets", "experiments")}
         data = {"data": self.params["datasets"][experiment["dataset"]]}
-        return dict(_flat(shared | data | experiment))
+        return dict(flat(shared | data | experiment))
 
 
-def _flat(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def read_scores(
+    read: Callable[[str], bytes | None], name: str, where: str = ""
+) -> tuple[dict[str, Any], Tally] | None:
+    """Return an experiment's metrics and its tally of the test clips, from files that Git holds."""
+    files = [read(f"reports/{name}/{each}.json") for each in ("metrics", "test/confusion")]
+    if not (files[0] and files[1]):
+        return None
+    rebuild = "run `dvc repro`" + " there" * bool(where)
+    try:
+        metrics, pairs = json.loads(files[0]), json.loads(files[1])
+    except ValueError:
+        raise EmodscError(
+            f"reports/{name}{where} has damaged JSON, perhaps from a merge. To mend it, {rebuild}."
+        ) from None
+    what = f"reports/{name}/metrics.json{where}"
+    require_version(what, metrics.get("version"), 1, rebuild=rebuild)
+    return metrics, Tally.of(*from_pairs(pl.DataFrame(pairs, infer_schema_length=None)))
+
+
+def flat(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each value as text, with its dotted key."""
     for key, value in section.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat(value, f"{prefix}{key}.")
         else:
             yield (
                 f"{prefix}{key}",

@@ -6,11 +6,12 @@ Only settings are compared, so a clone needs neither the audio nor the same libr
 
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from emodsc.audio.trim import Trim
 from emodsc.core.errors import EmodscError
-from emodsc.core.files import read_json
+from emodsc.core.files import file_digest, read_json
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.pipeline.lock import Lock
 from emodsc.pipeline.params import Params
@@ -18,6 +19,8 @@ from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
 from emodsc.tasks.kinds import Kind, kind_of
 from emodsc.training.settings import Experiment
+
+_rows_of = attrgetter("inputs", "augment")
 
 
 def require_current(workspace: Workspace, params: Params, kind: str, name: str) -> None:
@@ -46,14 +49,40 @@ def require_current(workspace: Workspace, params: Params, kind: str, name: str) 
             )
 
 
+def changed_since_scored(
+    workspace: Workspace, params: Params, name: str, lock: Lock
+) -> Iterator[str]:
+    """Yield what puts an experiment's scores out of date. In a fresh clone only dvc.lock tells."""
+    experiment, key = params.experiment(name), f"experiments.{name}"
+    dataset, train = params.datasets[experiment.dataset], f"train@{name}"
+    if (then := lock.param(train, key)) and not (
+        _same_experiment(then, experiment, "train", kind_of(dataset.targets))
+        and _rows_of(Experiment.model_validate(then)) == _rows_of(experiment)
+    ):
+        yield f"`{key}`"
+    yield from _dataset_change(params, experiment.dataset, lock)
+    if workspace.index(name).exists():
+        yield from _data_changes(workspace, params, name, lock)
+    if (source := workspace.source("dataset")).exists():
+        for table, before in read_json(source).get("files", {}).items():
+            is_own = table in (dataset.balance.clips, dataset.corrections)
+            if is_own and file_digest(workspace.user_file(table)) != before:
+                yield table
+    inputs = [workspace.dataset(experiment.dataset), workspace.index(name), workspace.tuned(name)]
+    for path in lock.changed_inputs(train, inputs):
+        yield str(path.relative_to(workspace.root))
+    scored = {each["md5"] for each in lock.stages.get(f"evaluate@{name}", {}).get("deps", ())}
+    for model in lock.stages.get(train, {}).get("outs", ()):
+        if model["md5"] not in scored:
+            yield model["path"]
+
+
 def _data_changes(workspace: Workspace, params: Params, name: str, lock: Lock) -> Iterator[str]:
     experiment, index = params.experiment(name), Index.read(workspace.index(name))
     dataset = params.datasets[experiment.dataset]
     if index.dataset != experiment.dataset:
         yield f"`experiments.{name}.dataset`"
-    then = (lock.param("dataset", "datasets") or {}).get(experiment.dataset)
-    if then and not _same_dataset(then, dataset):
-        yield f"`datasets.{experiment.dataset}`"
+    yield from _dataset_change(params, experiment.dataset, lock)
     if set(index.views) != {view.name for view in params.views(experiment)}:
         yield f"`experiments.{name}.augment`"
     if tuple(each.name for each in index.inputs) != experiment.inputs:
@@ -82,6 +111,12 @@ def _data_changes(workspace: Workspace, params: Params, name: str, lock: Lock) -
             any(folder.endswith(key) for folder in folders) for key in keys
         ):
             yield "the plan"
+
+
+def _dataset_change(params: Params, name: str, lock: Lock) -> Iterator[str]:
+    then = (lock.param("dataset", "datasets") or {}).get(name)
+    if then and not _same_dataset(then, params.datasets[name]):
+        yield f"`datasets.{name}`"
 
 
 def _same_dataset(then: Any, now: DatasetSettings) -> bool:
