@@ -216,26 +216,6 @@ def test_all_of_a_long_clip_counts_for_a_network_of_fixed_length(trained):
         assert model.predict(changed, 16_000).probabilities != pytest.approx(whole, abs=1e-5)
 
 
-def test_a_matrix_scores_each_pair_of_corpora(workspace):
-    generate(workspace.raw / "synthetic", speakers=3, takes=1)
-    for seed, name in enumerate(f"{who}a01{what}a" for who in ("03", "08", "09") for what in "WT"):
-        write_clip(workspace.raw / f"emodb/{name}.wav", voice(seed))
-    run_to_results(
-        workspace, params_for(["synthetic", "emodb"], {"split": "matrix"}, {"train": {"epochs": 1}})
-    )
-    cells = {
-        g["name"]: g["clips"]
-        for g in report(workspace, "one", "test/groups")
-        if g["kind"] == "matrix"
-    }
-    assert cells == {
-        "emodb to emodb": 2,
-        "emodb to synthetic": 2,
-        "synthetic to emodb": 2,
-        "synthetic to synthetic": 7,
-    }
-
-
 def test_onnx_gives_the_stored_probabilities(trained, tmp_path):
     assert export_onnx(trained.model("good"), tmp_path / "out") == 2
     features = emodsc.load_features(trained.root, experiment="good", split="test")

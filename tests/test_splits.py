@@ -262,13 +262,3 @@ def test_the_default_split_tests_every_corpus_but_tess(published):
 def test_the_corpus_alone_gives_the_known_score_on_the_published_draw(published):
     guess = corpus_guess(dataset_of(published.filter(balanced=1), balance="none").rows)
     assert (round(guess.all_clips, 3), round(guess.chance, 3)) == (0.278, 0.143)
-
-
-def test_a_matrix_trains_on_each_corpus_and_tests_the_same_unseen_speakers():
-    catalog = fake_catalog({"emodb": 10, "jl": 4})
-    rows, usual = dataset_of(catalog, split="matrix").rows, dataset_of(catalog).rows
-    for fold, corpus in enumerate(["emodb", "jl"]):
-        assert set(rows.filter(pl.col("split") != "test", fold=fold)["corpus"]) == {corpus}
-        assert rows.filter(split="test", fold=fold)["clip_id"].equals(
-            usual.filter(split="test")["clip_id"]
-        )

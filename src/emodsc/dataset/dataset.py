@@ -49,7 +49,7 @@ class Dataset:
         return pl.concat(map(self.folds.rows, range(len(self.folds))))
 
     def as_scored(self) -> "Dataset":
-        """A clip counts once in a split's score. Only a matrix means to test it in each fold."""
+        """A clip counts once in a split's score. In a matrix, it counts once in each cell."""
         return self if self.split_by == "matrix" else replace(self, folds=self.folds.counted_once())
 
     @property

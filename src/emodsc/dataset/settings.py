@@ -10,6 +10,7 @@ from emodsc.dataset.votes import Votes
 ORIGINAL = "original"
 """The name of the view that is the clip itself."""
 MAX_FOLDS = 1000
+ACROSS_CORPORA = "unseen corpora, each clip once, by a model trained on one other corpus"
 
 
 class Balance(Settings):
@@ -61,17 +62,19 @@ class Split(Settings):
     @model_validator(mode="after")
     def _check(self) -> "Split":
         listed, validated = self.test_speakers, self.validation_speakers
-        chooses_test = any([self.test, self.folds, listed, self.fixed_tests, self.by == "corpus"])
+        by_corpora = self.by in ("corpus", "matrix")
+        chooses_test = any([self.test, self.folds, listed, self.fixed_tests, by_corpora])
         faults = {
             "`test` and `validation` leave nothing to train on.": self.test + self.validation >= 1,
             "nothing is left to test on. Raise `test`.": not chooses_test,
             "`by: view` needs `views`, a list of augmentations.": self.by == "view"
             and not self.views,
-            "listed speakers and `folds: each` need `by: speaker`.": (
-                self.by != "speaker" and (listed or validated or self.folds == "each")
+            "listed speakers need `by: speaker`.": self.by != "speaker" and (listed or validated),
+            "`by: corpus` makes one fold a corpus. Remove `folds`.": (
+                self.by == "corpus" and self.folds
             ),
-            f"`by: {self.by}` makes one fold a corpus. Remove `folds`.": (
-                self.by in ("corpus", "matrix") and self.folds
+            "`folds: each` needs `by: speaker` or `by: matrix`.": (
+                self.by not in ("speaker", "matrix") and self.folds == "each"
             ),
             "give `folds` or `test_speakers`, not both.": self.folds and listed,
             "`validation_speakers` needs `test_speakers`, with as many folds.": (
@@ -99,7 +102,7 @@ class Split(Settings):
         return {
             "speaker": "unseen speakers",
             "corpus": "unseen corpora",
-            "matrix": "unseen speakers of all corpora, trained on one corpus at a time",
+            "matrix": ACROSS_CORPORA,
             "recording": "by recording (speakers shared with training)",
             "view": "by view (speakers and recordings shared with training)",
         }[self.by] + " (recordings shared with training)" * shared

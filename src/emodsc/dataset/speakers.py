@@ -17,6 +17,7 @@ from emodsc.dataset.settings import MAX_FOLDS, Split
 Rosters = dict[str, list[str]]
 """Each family's speakers, in dealing order."""
 _NEARLY_WHOLE_CAST = 20
+_SPEAKERS_FOR_THREE_SPLITS = 3
 
 
 @dataclass
@@ -53,6 +54,14 @@ def _mixed(genders: dict[str, str], seed: int) -> list[str]:
         for place, speaker in enumerate(group):
             places[speaker] = ((place + 0.5) / len(group), rank("split", seed, group[0]))
     return sorted(places, key=places.__getitem__)
+
+
+def large(rosters: Rosters) -> Rosters:
+    return {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
+
+
+def spoken_by(names: list[str]) -> pl.Expr:
+    return pl.col("group").is_in(pl.Series(names, dtype=pl.String).implode())
 
 
 def share_of(roster: Sequence[str], share: float) -> int:

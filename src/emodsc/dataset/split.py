@@ -6,11 +6,11 @@ import polars as pl
 from emodsc.dataset import speakers
 from emodsc.dataset.balance import shuffled_place
 from emodsc.dataset.catalog import families
-from emodsc.dataset.folds import MARKS, SPLITS, Folds, Marks
+from emodsc.dataset.folds import MARKS, SPLITS, Folds
 from emodsc.dataset.groups import joined, with_recordings
+from emodsc.dataset.matrix import matrix_marks
 from emodsc.dataset.settings import ORIGINAL, Split
-
-_SPEAKERS_FOR_THREE_SPLITS = 3
+from emodsc.dataset.speakers import spoken_by
 
 
 def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
@@ -24,6 +24,10 @@ def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
     free = clips.filter(pl.col("fixed").is_null())
     if split.by in ("speaker", "matrix"):
         _require_speakers(clips.filter(pl.col("corpus").is_in(split.given)))
+        _require_speakers(free)
+    if split.by == "matrix":
+        return Folds.of(clips, matrix_marks(clips, split, notes))
+    if split.by == "speaker":
         folds = _by_speaker(free, split, notes)
     elif split.by == "corpus":
         folds = _by_corpus(free, split)
@@ -34,14 +38,7 @@ def split_clips(clips: pl.DataFrame, split: Split, notes: list[str]) -> Folds:
         pl.col("group").cast(pl.Categorical),
     )
     marks = np.stack([coded.select(pl.col("fixed").fill_null(fold))["fixed"] for fold in folds])
-    return Folds.of(clips, _one_family_a_fold(clips, marks[0]) if split.by == "matrix" else marks)
-
-
-def _one_family_a_fold(clips: pl.DataFrame, marks: Marks) -> Marks:
-    """Each fold trains and validates on one family, and all have the same test clips."""
-    family = clips["family"].to_numpy()
-    trained = np.unique(family[marks == MARKS["train"]])
-    return np.asarray(marks * ((family == trained[:, None]) | (marks == MARKS["test"])))
+    return Folds.of(clips, marks)
 
 
 def _fixed_split(clips: pl.DataFrame, split: Split, family_of: dict[str, str]) -> pl.Expr:
@@ -66,10 +63,6 @@ def _choose(test: pl.Expr, validation: pl.Expr) -> pl.Expr:
     return chosen.otherwise(MARKS["train"]).cast(pl.UInt8)
 
 
-def _spoken_by(names: list[str]) -> pl.Expr:
-    return pl.col("group").is_in(pl.Series(names, dtype=pl.String).implode())
-
-
 def _require_speakers(clips: pl.DataFrame) -> None:
     if (unnamed := clips.filter(pl.col("speaker").is_null())).height:
         corpus = unnamed["corpus"][0]
@@ -80,9 +73,8 @@ def _require_speakers(clips: pl.DataFrame) -> None:
 
 
 def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.Expr]:
-    _require_speakers(clips)
     rosters = speakers.make_rosters(clips, split.seed)
-    large = _large(rosters)
+    large = speakers.large(rosters)
     group_of = dict(clips["speaker", "group"].unique().rows())
     present, linked = set(group_of.values()), _linked(clips)
     notes += [f"{fact}." for family, (fact, _) in linked.items() if family in large]
@@ -99,7 +91,7 @@ def _by_speaker(clips: pl.DataFrame, split: Split, notes: list[str]) -> list[pl.
         folds = speakers.deal(large, split, present)
     else:
         folds = speakers.deal(_too_few(rosters, split, linked), split, present)
-    return [_choose(_spoken_by(fold.test), _spoken_by(fold.validation)) for fold in folds]
+    return [_choose(spoken_by(fold.test), spoken_by(fold.validation)) for fold in folds]
 
 
 def _linked(clips: pl.DataFrame) -> dict[str, tuple[str, str]]:
@@ -121,10 +113,6 @@ def _linked(clips: pl.DataFrame) -> dict[str, tuple[str, str]]:
             f"to keep only recordings apart, or {leave_out if count > 1 else 'add recordings'}.",
         )
     return found
-
-
-def _large(rosters: speakers.Rosters) -> speakers.Rosters:
-    return {f: r for f, r in rosters.items() if len(r) >= _SPEAKERS_FOR_THREE_SPLITS}
 
 
 def _too_few(
@@ -151,9 +139,9 @@ def _by_corpus(clips: pl.DataFrame, split: Split) -> list[pl.Expr]:
     folds = []
     for family in clips["family"].unique().sort():
         others = {name: roster for name, roster in rosters.items() if name != family}
-        large = _large(others)
+        large = speakers.large(others)
         validation = speakers.with_validation(large or others, [], split.validation).validation
-        folds.append(_choose(pl.col("family") == family, _spoken_by(validation)))
+        folds.append(_choose(pl.col("family") == family, spoken_by(validation)))
     if len(folds) + bool(split.train_only) < 2:
         raise ValueError("`split.by: corpus` needs two corpora that share no speakers.")
     return folds

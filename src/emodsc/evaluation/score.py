@@ -8,7 +8,8 @@ import polars as pl
 from emodsc.core.hashing import digest
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS
-from emodsc.dataset.settings import ORIGINAL
+from emodsc.dataset.matrix import across_corpora, trained_on
+from emodsc.dataset.settings import ACROSS_CORPORA, ORIGINAL
 from emodsc.evaluation.intervals import MIN_SPEAKERS, Tally, margin
 from emodsc.tasks.base import Task
 
@@ -48,27 +49,48 @@ def group_scores(task: Task, predictions: pl.DataFrame, *keys: str) -> list[dict
     return means.agg(pl.col(*measures).mean().round(_DIGITS), pl.first("clips")).to_dicts()
 
 
+def clip_rows(dataset: Dataset, every_view: pl.DataFrame) -> pl.DataFrame:
+    """Return the predictions to keep. Those of a matrix say which cell they are in."""
+    rows = _of_originals(dataset, every_view)
+    if dataset.split_by != "matrix":
+        return rows
+    sources = dict(enumerate(trained_on(dataset.folds)))
+    return rows.with_columns(trained_on=pl.col("fold").replace_strict(sources))
+
+
 def headline_rows(dataset: Dataset, every_view: pl.DataFrame) -> pl.DataFrame:
+    return _off_diagonal_once(dataset, _of_originals(dataset, every_view))
+
+
+def _of_originals(dataset: Dataset, every_view: pl.DataFrame) -> pl.DataFrame:
     """Augmented test clips are scored beside the headline, unless the split is by view."""
     return every_view if dataset.split_by == "view" else every_view.filter(view=ORIGINAL)
+
+
+def _off_diagonal_once(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
+    """Every corpus's model answers each clip of a matrix. The headline takes one other corpus's."""
+    if not dataset.protocol.startswith(ACROSS_CORPORA):
+        return rows
+    once = across_corpora(dataset.folds).counted_once()
+    kept = pl.concat(once.rows(fold)["clip_id", "fold"] for fold in range(len(once)))
+    return rows.join(kept, ["clip_id", "fold"], "semi", maintain_order="left")
 
 
 def breakdowns(task: Task, dataset: Dataset, every_view: pl.DataFrame) -> list[dict[str, Any]]:
     """Score the test clips by corpus, speaker and so on."""
     every_view = every_view.filter(split="test")
-    tested = headline_rows(dataset, every_view)
+    views = _off_diagonal_once(dataset, every_view)
+    tested = _of_originals(dataset, views)
     groups = [
         (kind, row.pop(kind), row)
         for kind in ("corpus", "gender", "speaker", "fold", "seed", "view")
-        for row in group_scores(
-            task, (every_view if kind == "view" else tested).drop_nulls(kind), kind
-        )
+        for row in group_scores(task, (views if kind == "view" else tested).drop_nulls(kind), kind)
     ]
     if dataset.split_by == "matrix":
-        trained = pl.col("corpus").unique().sort().str.join("+").alias("trained_on")
-        folds = dataset.rows.filter(split="train").group_by("fold").agg(trained)
-        for row in group_scores(task, tested.join(folds, on="fold"), "trained_on", "corpus"):
-            groups.append(("matrix", f"{row['trained_on']} to {row['corpus']}", row))
+        cells = clip_rows(dataset, every_view).partition_by("trained_on", "corpus", as_dict=True)
+        for (source, target), rows in sorted(cells.items()):
+            row = {"trained_on": source, "corpus": target, **score(task, rows)}
+            groups.append(("matrix", f"{source} to {target}", row))
     return [
         {"group": f"{k} {name}", "kind": k, "name": str(name), **row} for k, name, row in groups
     ]

@@ -51,7 +51,8 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
     folder, saved = workspace.report(name), SavedModel.read(workspace.model(name))
     task, every_view = saved.task, held_out_predictions(workspace, name, experiment)
     predictions = scoring.headline_rows(dataset, every_view)
-    write_frame(folder / "predictions.parquet", predictions, VERSION, classes=saved.classes)
+    kept = scoring.clip_rows(dataset, every_view)
+    write_frame(folder / "predictions.parquet", kept, VERSION, classes=saved.classes)
     metrics: dict[str, Any] = {
         "version": VERSION,
         "protocol": dataset.protocol,
