@@ -198,7 +198,7 @@ def test_runs_are_reused_when_pulled_and_not_when_stale_or_damaged(
     prepare(workspace, experiment={"augment": []})
     steps, files = train(workspace, monkeypatch)
     shutil.rmtree(store)
-    edit(package, "tasks/classes.py", "zero_division=0", "zero_division=1")
+    edit(package, "tasks/classes.py", "np.inf", "1e30")
     edit(package, "models/card.py", "Networks averaged", "Networks")
     edit(package, "training/fit.py", "%s: kept", "%s: took")
     assert train(workspace, monkeypatch) == ([0, 0], files)

@@ -3,10 +3,11 @@ import polars as pl
 import pytest
 import scipy.stats
 import torch
+from sklearn.metrics import precision_recall_fscore_support
 
 from emodsc.core.text_tables import csv_table, latex_table, markdown_table
 from emodsc.evaluation.intervals import Tally, judge, margin, paired_margin
-from emodsc.tasks.classes import Classes, calibration_error
+from emodsc.tasks.classes import Classes, calibration_error, class_scores
 
 FOUR = Classes(tuple("abcd"))
 
@@ -66,3 +67,12 @@ def test_users_text_stays_text_in_every_table():
     assert csv_table(["n", "v"], rows).splitlines()[1] == "'=1+1,-0.5"
     assert r"| \<b\>x\</b\>\|\[a\](b) |" in markdown_table(["n", "v"], rows)
     assert r"a\_b \& 5\%\textbackslash{} & 2 \\" in latex_table(["n", "v"], rows)
+
+
+def test_each_class_is_scored_as_scikit_learn_does():
+    # `c` is never predicted, and `d` is never true.
+    true, said = list("aaabbbbcc"), list("abdbbadab")
+    scores = class_scores(pl.DataFrame({"label": true, "predicted": said, "seed": 0}))
+    expected = precision_recall_fscore_support(true, said, labels=list("abc"), zero_division=0)
+    found = [[each[key] for each in scores] for key in ("precision", "recall", "f1", "clips")]
+    np.testing.assert_allclose(found, expected)

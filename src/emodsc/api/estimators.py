@@ -32,7 +32,8 @@ from emodsc.models.card import write_model_card
 from emodsc.store.recipe import Recipe
 from emodsc.tasks.kinds import kind_of
 from emodsc.tasks.scales import ccc, terms
-from emodsc.training.fit import as_model, fit_run
+from emodsc.training.fit import fit_run
+from emodsc.training.summary import as_model
 
 Trimming = bool | str | Mapping[str, Any]
 

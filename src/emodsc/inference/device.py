@@ -1,26 +1,39 @@
-"""Choosing where to compute, and in what precision."""
+"""Choosing where to compute, and in what precision. Importing it does not import torch."""
 
 import logging
 import os
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
-
-import torch
-from torch import nn
+from typing import TYPE_CHECKING, Any
 
 from emodsc.core.errors import EmodscError, first_line, suggest
+
+if TYPE_CHECKING:
+    import torch
 
 log = logging.getLogger(__name__)
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")
 _CURE = "Update NVIDIA's driver, or install a build of torch for this card and driver"
+# Of NVIDIA's cards and Jetson boards, AMD's cards, and any card under WSL.
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvmap", "/dev/kfd", "/dev/dxg")
 
 
-def choose_device(wanted: str) -> torch.device:
+def device_name(wanted: str) -> str:
+    """Return the type of `choose_device`, with no import of torch where it can only be `cpu`."""
+    has_driver = shutil.which("nvidia-smi") or any(map(os.path.exists, _DRIVER_FILES))
+    if wanted == "cpu" or (wanted == "auto" and not has_driver):
+        return "cpu"
+    return choose_device(wanted).type
+
+
+def choose_device(wanted: str) -> "torch.device":
     """`auto` is an NVIDIA GPU on which torch can compute, and else the CPU."""
+    import torch
+
     if wanted not in _DEVICES:
         raise EmodscError(f"`{wanted}` is not a device. {suggest(wanted, _DEVICES)}")
     if wanted == "cpu":
@@ -44,6 +57,8 @@ def choose_device(wanted: str) -> torch.device:
 
 def _fault_of(device: str) -> str | None:
     """torch calls a card available even if it has no kernels for it, so this runs one."""
+    import torch
+
     # Older builds repeat their matrix products only with this, which cuBLAS reads as it starts.
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     try:
@@ -68,28 +83,34 @@ def _nvidia_card() -> str | None:
     return None if answer.returncode else answer.stdout.partition("\n")[0]
 
 
-def has_room(device: torch.device, size: int) -> bool:
+def has_room(device: "torch.device", size: int) -> bool:
     """Whether a GPU can hold this many bytes of data, and leave most of its memory to train in."""
+    import torch
+
     return device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 4
 
 
-def choose_precision(device: torch.device, wanted: str) -> str:
+def choose_precision(device: "torch.device | str", wanted: str) -> str:
     """bfloat16 has float32's range, so it needs no loss scaling. GPUs gain from Ampere on."""
     if wanted != "auto":
         return wanted
-    gains = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return "bfloat16" if gains else "float32"
+    if not str(device).startswith("cuda"):
+        return "float32"
+    import torch
+
+    return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float32"
 
 
-def keep_recurrence_in_float32(network: nn.Module, device: torch.device) -> None:
+def keep_recurrence_in_float32(network: "torch.nn.Module", device: "torch.device") -> None:
     """Asked for bfloat16, cuDNN's LSTM takes float16, in which unscaled gradients vanish."""
+    import torch
 
     def in_float32(forward: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
         with torch.autocast(device.type, enabled=False):
             return forward(*_as_float32(inputs), **{k: _as_float32(v) for k, v in named.items()})
 
     for layer in network.modules():
-        if isinstance(layer, nn.RNNBase):
+        if isinstance(layer, torch.nn.RNNBase):
             layer.forward = partial(in_float32, layer.forward)
 
 
@@ -100,7 +121,7 @@ def _as_float32(value: Any) -> Any:
 
 
 @contextmanager
-def repeatable(device: torch.device) -> Iterator[None]:
+def repeatable(device: "torch.device") -> Iterator[None]:
     """Have a GPU give the same bytes each time, and not round float32 to TensorFloat-32.
 
     The settings are the whole process's, so the caller's are put back.
@@ -108,6 +129,8 @@ def repeatable(device: torch.device) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
+    import torch
+
     before = torch.get_deterministic_debug_mode()
     # A user's network may have an operation with no repeatable form. torch then names it.
     torch.set_deterministic_debug_mode(max(before, 1))

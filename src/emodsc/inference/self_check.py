@@ -1,5 +1,6 @@
 """What a model makes of one generated clip, by which a change in its answers is noticed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from torch import nn
 
 from emodsc.audio.trim import Trim
 from emodsc.audio.types import Floats, Samples
+from emodsc.features.base import Feature
 from emodsc.features.registry import FEATURES
 from emodsc.inference.predict import predict_values
 from emodsc.models.saved import SavedModel
@@ -25,11 +27,16 @@ def write_checked(folder: Path, saved: SavedModel) -> None:
     replace(saved, check=self_check(saved, network)).write(folder)
 
 
-def self_check(saved: SavedModel, network: nn.Module) -> dict[str, Any]:
+def check_row(trim: Trim, feature: Feature) -> Floats:
+    return Views(_clip(), _RATE, trim).row(feature)[0]
+
+
+def self_check(
+    saved: SavedModel, network: nn.Module, row_of: Callable[[Trim, Feature], Floats] = check_row
+) -> dict[str, Any]:
     """`network` is the first that predicts."""
     features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-    views = Views(_clip(), _RATE, Trim.model_validate(saved.inputs[0]["trim"]))
-    rows = [views.row(feature)[0] for feature in features]
+    rows = [row_of(Trim.model_validate(saved.inputs[0]["trim"]), each) for each in features]
     first, cpu = saved.predicting[0], torch.device("cpu")
     return {
         "features": [{"shape": list(row.shape), "values": _summary(row)} for row in rows],

@@ -15,8 +15,6 @@ from emodsc.dataset.dataset import Dataset
 from emodsc.evaluation import score as scoring
 from emodsc.evaluation.raters import rater_scores
 from emodsc.inference.device import choose_device
-from emodsc.inference.predict import predict_rows
-from emodsc.inference.rows import Rows
 from emodsc.models.saved import SavedModel
 from emodsc.pipeline.finished_runs import run_folder
 from emodsc.pipeline.workspace import Workspace
@@ -31,17 +29,21 @@ _SPLITS = ["test", "validation"]
 
 def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment) -> pl.DataFrame:
     """Return those of every view. `train` makes them for the card, and the store keeps them."""
-    folder, device = workspace.model(name), choose_device(experiment.train.device)
+    folder = workspace.model(name)
     runs, dataset = SavedModel.read(folder).runs, workspace.dataset(experiment.dataset)
     files = [dataset, workspace.index(name), folder / "model.json"]
     files += [folder / file for run in runs for file in run.files]
     code = code_digest(held_out_predictions, *experiment.model.code)
-    key = digest([file_digest(require_output(file)) for file in files], code, device.type)
+    # No device: as with a feature's rows, it may change only the last digits.
+    key = digest([file_digest(require_output(file)) for file in files], code)
     with suppress(EmodscError):
         return read_frame(run_folder(key) / "predictions.parquet", VERSION)[0]
+    from emodsc.inference.predict import predict_rows
+    from emodsc.inference.rows import Rows
+
     index = Index.read(workspace.index(name))
     rows = Rows.of(Dataset.read(dataset).as_scored(), index, workspace.root, _SPLITS)
-    predictions = predict_rows(folder, runs, rows, device)
+    predictions = predict_rows(folder, runs, rows, choose_device(experiment.train.device))
     write_frame(run_folder(key) / "predictions.parquet", predictions, VERSION)
     return predictions
 

@@ -1,12 +1,16 @@
-"""The `tune` and `train` stages, which keep their runs in the store and never repeat one."""
+"""The `tune` and `train` stages, which keep their runs in the store and never repeat one.
+
+Whatever needs torch is imported only once a run has to be fitted.
+"""
 
 import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from emodsc.core.code_digest import code_digest
 from emodsc.core.errors import EmodscError, require_version
@@ -18,21 +22,24 @@ from emodsc.corpora.base import Corpus
 from emodsc.dataset.audit import audit
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
+from emodsc.dataset.folds import MARKS
 from emodsc.evaluation.score import group_scores, headline_rows
-from emodsc.inference.device import choose_device, choose_precision
-from emodsc.inference.rows import Rows
-from emodsc.inference.self_check import write_checked
+from emodsc.inference.device import choose_precision, device_name
 from emodsc.models.card import write_model_card
 from emodsc.models.saved import Run
 from emodsc.pipeline.evaluation import held_out_predictions
 from emodsc.pipeline.finished_runs import keep_run, reuse_run, search_record
+from emodsc.pipeline.model_check import write_with_check
 from emodsc.pipeline.workspace import TUNED_VERSION, Workspace
 from emodsc.store.index import Index
 from emodsc.tasks.base import REPORTING
-from emodsc.training.final import all_in_training, calibrated, final_settings
-from emodsc.training.fit import as_model, fit, fit_run
-from emodsc.training.loop import Checkpoint, Diverged, merit
+from emodsc.training.final import all_in_training, as_one_fold, calibrated, final_settings
 from emodsc.training.settings import Experiment
+from emodsc.training.summary import as_model
+
+if TYPE_CHECKING:
+    from emodsc.inference.rows import Rows
+    from emodsc.training.loop import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +48,10 @@ class _Runs:
     """An experiment's training and validation rows, and the keys of the runs on them."""
 
     def __init__(self, workspace: Workspace, name: str, experiment: Experiment) -> None:
-        self._device = choose_device(experiment.train.device)
+        self._root, self._device = workspace.root, device_name(experiment.train.device)
         self.dataset = Dataset.read(workspace.dataset(experiment.dataset))
         audit(experiment.dataset, self.dataset.folds, self.dataset.split_by)
         self.index, self.folds = Index.read(workspace.index(name)), range(len(self.dataset.folds))
-        self.rows = Rows.of(self.dataset, self.index, workspace.root, ["train", "validation"])
         # A shard's name ends in its checksum, so these are the values, however they were made.
         inputs = [
             (each.padding, {v: [Path(p).name for p in paths] for v, paths in each.shards.items()})
@@ -55,11 +61,17 @@ class _Runs:
             file_digest(workspace.dataset(experiment.dataset)),
             inputs,
             self.index.views,
-            code_digest(fit_run, *experiment.model.code, without=REPORTING),
+            code_digest("emodsc.training.fit:fit_run", *experiment.model.code, without=REPORTING),
             self._settings(experiment),
         )
         """Hashes what all runs depend on. The list of seeds is no part of it."""
         self._checkpoints = store_folder() / "checkpoints" / self.key
+
+    @cached_property
+    def rows(self) -> "Rows":
+        from emodsc.inference.rows import Rows
+
+        return Rows.of(self.dataset, self.index, self._root, ["train", "validation"])
 
     def run_key(self, experiment: Experiment, fold: int | str, seed: int) -> str:
         """Hash all that one run depends on. `experiment` may have values from tuning."""
@@ -68,10 +80,12 @@ class _Runs:
     def _settings(self, experiment: Experiment) -> object:
         settings = experiment.describe()
         precision = choose_precision(self._device, experiment.train.precision)
-        settings["train"] |= {"seeds": None, "device": self._device.type, "precision": precision}
+        settings["train"] |= {"seeds": None, "device": self._device, "precision": precision}
         return settings
 
-    def checkpoint(self, experiment: Experiment, fold: int | str, seed: int) -> Checkpoint:
+    def checkpoint(self, experiment: Experiment, fold: int | str, seed: int) -> "Checkpoint":
+        from emodsc.training.loop import Checkpoint
+
         return Checkpoint(self._checkpoints / f"{self.run_key(experiment, fold, seed)}.pt")
 
     def clear_checkpoints(self) -> None:
@@ -84,7 +98,8 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
 
     tuning, runs, folds = experiment.tune, _Runs(workspace, name, experiment), {}
     assert tuning is not None
-    if empty := [fold for fold in runs.folds if not runs.rows.table(fold, "validation").height]:
+    validated = (runs.dataset.folds.marks & MARKS["validation"]).any(axis=1)
+    if empty := [fold for fold in runs.folds if not validated[fold]]:
         raise EmodscError(f"{name}: fold {empty[0]} has no validation clips to tune on.")
     for fold in runs.folds:
         settings = tuning.model_dump(exclude={"trials"})
@@ -111,6 +126,9 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
 
 
 def _try(runs: _Runs, fold: int, seed: int, progress: Progress, trial: Experiment) -> float | None:
+    from emodsc.training.fit import fit
+    from emodsc.training.loop import Diverged, merit
+
     try:
         fitted = fit(trial, runs.rows, fold, seed, progress, runs.checkpoint(trial, fold, seed))
     except Diverged:
@@ -134,6 +152,8 @@ def train_experiment(
             log.info("%s: fold %d, seed %d is taken from the store", name, fold, seed)
             progress.total -= chosen.train.epochs
         else:
+            from emodsc.training.fit import fit_run
+
             checkpoint = runs.checkpoint(chosen, fold, seed)
             run = fit_run(chosen, runs.rows, fold, seed, folder, progress, checkpoint)
             run = keep_run(key, run, folder)
@@ -141,24 +161,26 @@ def train_experiment(
     inputs = [{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs]
     heard, final = runs.dataset, None
     if experiment.final:
-        heard, chosen = all_in_training(runs.rows), final_settings([*by_fold.values()], finished)
-        final = calibrated(_fit_final(workspace, name, chosen, runs, heard), chosen, finished)
+        heard, chosen = as_one_fold(heard), final_settings([*by_fold.values()], finished)
+        final = calibrated(_fit_final(workspace, name, chosen, runs), chosen, finished)
     credits = {each.name: (each.licence, each.citation) for each in corpora}
     saved = as_model(heard, finished, inputs, read_catalog(workspace.catalog))
     saved = replace(saved, credits=credits, final=final)
-    write_checked(folder, saved)
+    write_with_check(folder, saved, *experiment.model.code)
     # Test rows are read only now that the folds' weights are saved.
     predictions = headline_rows(runs.dataset, held_out_predictions(workspace, name, experiment))
     write_model_card(folder, name, saved, group_scores(saved.task, predictions, "split"))
     runs.clear_checkpoints()
 
 
-def _fit_final(
-    workspace: Workspace, name: str, chosen: Experiment, runs: _Runs, whole: Dataset
-) -> Run:
+def _fit_final(workspace: Workspace, name: str, chosen: Experiment, runs: _Runs) -> Run:
     folder, seed = workspace.model(name), chosen.train.seeds[0]
     fold = code_digest(all_in_training, without=REPORTING)
     if not (run := reuse_run(key := runs.run_key(chosen, fold, seed), folder)):
+        from emodsc.inference.rows import Rows
+        from emodsc.training.fit import fit_run
+
+        whole = all_in_training(runs.rows)
         # Or the folds' rows would be in memory beside them.
         del runs.rows
         rows = Rows.of(whole, runs.index, workspace.root, ["train"])

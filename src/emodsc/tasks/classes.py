@@ -125,23 +125,21 @@ def uar(right: Array, clips: Array) -> Array:
 
 def class_scores(predictions: pl.DataFrame) -> list[dict[str, Any]]:
     """A class that is never predicted has precision 0."""
-    from sklearn.metrics import precision_recall_fscore_support
-
     classes = predictions["label"].unique().sort().to_list()
-    by_seed = [
-        precision_recall_fscore_support(
-            rows["label"].to_list(),
-            rows["predicted"].to_list(),
-            labels=classes,
-            zero_division=0,
-        )
-        for rows in predictions.partition_by("seed")
-    ]
+    by_seed = [_by_class(rows, classes) for rows in predictions.partition_by("seed")]
     means = np.mean(by_seed, axis=0).T.tolist() if by_seed else []
     return [
         {"class": name, **dict(zip(_BY_CLASS, scores, strict=True)), "clips": round(clips)}
         for name, (*scores, clips) in zip(classes, means, strict=True)
     ]
+
+
+def _by_class(rows: pl.DataFrame, classes: list[Any]) -> list[Array]:
+    """Return precision, recall, F1 and clips. scikit-learn's import alone takes a second."""
+    true, said = (each.to_numpy()[:, None] == classes for each in rows["label", "predicted"])
+    right, clips, answers = (true & said).sum(axis=0), true.sum(axis=0), said.sum(axis=0)
+    wholes = (answers, clips, (answers + clips) / 2)
+    return [*(right / np.where(each, each, np.inf) for each in wholes), clips]
 
 
 def class_details(predictions: pl.DataFrame, trained: int) -> dict[str, Any]:

@@ -3,25 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median, median_high, mode
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS, Folds
-from emodsc.inference.rows import Rows
 from emodsc.models.saved import Run
 from emodsc.training.settings import Experiment
+
+if TYPE_CHECKING:
+    from emodsc.inference.rows import Rows
 
 _EVEN = 1.1
 
 
-def all_in_training(rows: Rows) -> Dataset:
+def as_one_fold(dataset: Dataset) -> Dataset:
+    marks = np.full((1, dataset.folds.clips.height), MARKS["train"], np.uint8)
+    return replace(dataset, folds=Folds(dataset.folds.clips, marks))
+
+
+def all_in_training(rows: "Rows") -> Dataset:
     """The test clips are not balanced, so weights stand in for any balancing of the folds."""
     dataset, task = rows.dataset, rows.task
     was_even = bool(task.weights(task.encode(rows.table(0, "train"))).max() < _EVEN)
-    marks = np.full((1, dataset.folds.clips.height), MARKS["train"], np.uint8)
-    whole = Folds(dataset.folds.clips, marks)
-    return replace(dataset, folds=whole, class_weights=dataset.class_weights or was_even)
+    return replace(as_one_fold(dataset), class_weights=dataset.class_weights or was_even)
 
 
 def final_settings(by_fold: Sequence[Experiment], runs: Sequence[Run]) -> Experiment:

@@ -1,11 +1,9 @@
 """`fit`: one network from one fold's rows, by steps of descent or solved in one go."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -15,14 +13,12 @@ from torch import Tensor, nn
 from emodsc.core.errors import EmodscError
 from emodsc.core.hashing import rank
 from emodsc.core.progress import Progress
-from emodsc.corpora.base import harmonise, spelling
-from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.groups import inner_groups
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict
 from emodsc.inference.rows import Rows
 from emodsc.models.base import SolvedModel, TrainingSet
-from emodsc.models.saved import Epoch, Run, SavedModel, speaker_hash, write_weights
+from emodsc.models.saved import Epoch, Run, write_weights
 from emodsc.training.loop import Checkpoint, Fitted, Trainer, validate, weights_of
 from emodsc.training.settings import Experiment
 
@@ -156,29 +152,3 @@ def _describe(epoch: Epoch) -> str:
     shown = (name for name in epoch if name.endswith(("train_loss", "_uar", "_ccc")))
     scores = (f"{name.replace('_', ' ')} {epoch[name]:.3f}" for name in shown)
     return ", ".join([f"epoch {epoch['epoch']}", *scores])
-
-
-def as_model(
-    dataset: Dataset, runs: Sequence[Run], inputs: list[dict[str, Any]], clips: pl.DataFrame
-) -> SavedModel:
-    """Return what model.json says of these runs. `clips` is the data set's catalog."""
-    used = dataset.folds.clips.filter(dataset.folds.ever_in("train", "validation"))
-    known = used.select(pl.col("^(speaker|take|recording)$"))
-    heard = {speaker_hash(each) for column in known for each in column.unique() if each}
-    pairs = [pair for each in dataset.label_map.values() for pair in each.items()]
-    pairs = [(own, label) for own, label in pairs if label in dataset.classes]
-    # A label's own spelling outranks the emotion that it counts as: `neutral` outranks `calm`.
-    labels = {harmonise(own) or own: label for own, label in pairs}
-    return SavedModel(
-        classes=dataset.classes,
-        targets=dataset.targets,
-        inputs=inputs,
-        corpora=dataset.corpora,
-        credits={},
-        protocol=dataset.protocol,
-        labels=labels | {spelling(own): label for own, label in pairs},
-        heard=sorted(heard),
-        runs=list(runs),
-        sample_rate=int(max(clips.join(used, "clip_id", how="semi")["sample_rate"])),
-        written_by=version("emodsc"),
-    )
