@@ -109,3 +109,12 @@ def test_level_and_clipping_are_measured(tmp_path):
     quiet, loud = inspect_files(list(map(str, paths)))
     assert (quiet.level_dbfs, quiet.clipped) == (pytest.approx(-23.01, abs=0.02), 0)
     assert loud.clipped == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_above_noise_db_trims_a_noisy_clip_as_if_it_were_clean():
+    clean = np.pad(voice(seconds=1), 16_000)
+    hiss = np.random.default_rng(0).normal(0, voice(seconds=1).std() / 6, len(clean))
+    noisy, trim = (clean + hiss).astype("float32"), Trim(above_noise_db=4)
+    assert len(Trim().apply(noisy, 16_000)) == len(noisy)
+    np.testing.assert_array_equal(trim.apply(clean, 16_000), Trim().apply(clean, 16_000))
+    assert len(trim.apply(noisy, 16_000)) == pytest.approx(len(trim.apply(clean, 16_000)), rel=0.15)

@@ -13,10 +13,12 @@ from tiny_encoders import save_encoder
 import emodsc
 from emodsc import EmodscError
 from emodsc.audio.signal import Signal
+from emodsc.core.folders import store_folder
 from emodsc.corpora.voices import generate
 from emodsc.features.embedding import Embedding
 from emodsc.features.encoders.pin import names_emotions
-from emodsc.features.encoders.states import load_encoder
+from emodsc.features.encoders.states import loaded, moments, window_sums
+from emodsc.features.encoders.states import pooled as pooled_states
 from emodsc.pipeline.plan import make_plan
 
 
@@ -27,17 +29,83 @@ def embed(folder, samples, **settings):
 
 @torch.no_grad()
 def pooled(states):
-    states = torch.nn.functional.layer_norm(torch.cat(states), [16])
+    states = torch.nn.functional.layer_norm(torch.cat(states), states[0].shape[2:])
     return torch.stack([states.mean(1), states.std(1, correction=0)], dim=1).numpy()
 
 
-def test_whisper_on_thirty_seconds_equals_the_usual_call(tmp_path):
-    model, extractor = save_encoder(tmp_path)
-    samples = voice(seconds=30)
+@torch.no_grad()
+def usual_call(model, extractor, samples):
+    """transformers' own, padded to 30 s, pooled over the clip's frames."""
     mel = extractor(samples, sampling_rate=16_000, return_tensors="pt").input_features
     first, *states = model.encoder(mel, output_hidden_states=True).hidden_states
-    expected = pooled([first - model.encoder.embed_positions.weight, *states])
-    np.testing.assert_allclose(embed(tmp_path, samples, depth=1), expected, atol=1e-4)
+    states = [first - model.encoder.embed_positions.weight, *states]
+    return pooled([each[:, : (len(samples) // 160 + 1) // 2] for each in states])
+
+
+@pytest.mark.parametrize("padding_keys", [True, False])
+def test_whisper_on_thirty_seconds_equals_the_usual_call(tmp_path, padding_keys):
+    samples = voice(seconds=30)
+    expected = usual_call(*save_encoder(tmp_path), samples)
+    found = embed(tmp_path, samples, precision="float32", padding_keys=padding_keys)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_paddings_keys_bring_a_short_clip_near_the_usual_call(tmp_path):
+    made, samples = save_encoder(tmp_path), voice(seconds=1.5)
+    alone, padded = (
+        np.abs(embed(tmp_path, samples, padding_keys=each) - usual_call(*made, samples))[1:].mean()
+        for each in (False, True)
+    )
+    assert padded < alone / 4
+
+
+def test_eight_bits_cost_little_and_owe_nothing_to_batch_threads_or_store(tmp_path):
+    save_encoder(tmp_path)
+    feature = Embedding(encoder=str(tmp_path)).pinned(Path)
+    signals = [Signal(voice(seed, seconds=seed / 2), 16_000) for seed in (1, 2, 5)]
+    together = feature.compute_batch(signals, "cpu")
+    exact = feature.model_copy(update={"precision": "float32"}).compute_batch(signals, "cpu")
+    assert 0 < np.abs(np.subtract(together, exact)).max() < 0.03
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads + 1)
+    loaded.cache_clear()
+    alone = [feature.compute(each) for each in signals]
+    torch.set_num_threads(threads)
+    np.testing.assert_array_equal(alone, together)
+
+
+def test_a_gpus_batch_gives_what_each_clip_does_alone(tmp_path):
+    save_encoder(tmp_path)
+    clips = [voice(seed, seconds=seconds) for seed, seconds in enumerate((0.31, 2.02, 1.0))]
+    for padding_keys in (True, False):
+        feature = Embedding(encoder=str(tmp_path), precision="float32", padding_keys=padding_keys)
+        network = feature.pinned(Path).network("cpu")
+        together = map(moments, window_sums(network, [*map(torch.tensor, clips)], "cpu"))
+        np.testing.assert_allclose([*together], pooled_states(network, clips, "cpu"), atol=1e-5)
+
+
+def test_integer_products_are_exact_on_a_cpu_that_adds_them_in_sixteen_bits(tmp_path):
+    script = """import torch
+from emodsc.features.encoders.int8 import Int8Linear
+linear = torch.nn.Linear(64, 32).requires_grad_(False)
+linear.weight[:8] = 0.1
+layer, codes = Int8Linear.of(linear), torch.randint(200, 256, (20, 64), dtype=torch.uint8)
+exact = (codes.double() - 128) @ layer.weight.double().T * layer.scales
+torch.testing.assert_close(layer.products(codes).double(), exact, atol=1e-3, rtol=1e-4)"""
+    Shell(tmp_path, ONEDNN_MAX_CPU_ISA="AVX2").run("python", "-c", script)
+
+
+def test_weights_in_torchs_format_or_a_damaged_prepared_copy_change_nothing(tmp_path):
+    save_encoder(tmp_path)
+    expected = embed(tmp_path, voice())
+    for prepared in store_folder().glob("encoders/prepared/*"):
+        prepared.unlink()
+        prepared.write_bytes(b"cut short")
+    loaded.cache_clear()
+    np.testing.assert_array_equal(embed(tmp_path, voice()), expected)
+    torch.save(load_file(tmp_path / "model.safetensors"), tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+    np.testing.assert_array_equal(embed(tmp_path, voice()), expected)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +117,7 @@ def test_the_first_layers_of_the_wav2vec2_family_equal_the_usual_call(tmp_path, 
     samples = voice(seconds=1)
     values = extractor(samples, sampling_rate=16_000, return_tensors="pt").input_values
     expected = pooled(model(values, output_hidden_states=True).hidden_states)
-    np.testing.assert_allclose(embed(tmp_path, samples), expected[:3], atol=1e-4)
+    np.testing.assert_allclose(embed(tmp_path, samples, depth=0.6), expected[:3], atol=1e-4)
 
 
 @pytest.mark.parametrize("family", ["whisper", "wavlm"])
@@ -57,7 +125,7 @@ def test_any_length_gives_one_shape_and_a_long_clip_is_heard_to_its_end(tmp_path
     save_encoder(tmp_path, family)
     for samples in (np.zeros(1, "float32"), np.zeros(8000, "float32"), voice(seconds=30.01)):
         values = embed(tmp_path, samples)
-        assert values.shape == (3, 2, 16)
+        assert values.shape == (4, 2, 16)
         assert np.isfinite(values).all()
     halves = [voice(seed, seconds=16) for seed in (1, 2)]
     means = np.mean([embed(tmp_path, half)[:, 0] for half in halves], axis=0)
@@ -74,13 +142,14 @@ def test_bad_encoders_are_refused_with_the_cause(tmp_path):
     save_encoder(tmp_path, "wav2vec2", id2label={0: "neu", 1: "hap", 2: "ang"})
     refused("trained on emotion labels", tmp_path)
     assert embed(tmp_path, voice(), allow_emotion_model=True).any()
-    save_encoder(tmp_path, "wav2vec2")
-    weights = load_file(file := tmp_path / "model.safetensors")
-    save_file({k: v.clone() for k, v in weights.items() if "layers.1.final" not in k}, file)
-    refused("lacks 2 weights", tmp_path)
-    file.unlink()
-    file.write_text("version https://git-lfs.github.com/spec/v1")
-    refused("cannot be loaded", tmp_path)
+    for family in ("wav2vec2", "whisper"):
+        save_encoder(tmp_path, family)
+        weights = load_file(file := tmp_path / "model.safetensors")
+        save_file({k: v.clone() for k, v in weights.items() if "layers.1.final" not in k}, file)
+        refused("lacks 2 weights", tmp_path)
+        file.unlink()
+        file.write_text("version https://git-lfs.github.com/spec/v1")
+        refused("cannot be loaded", tmp_path)
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     refused("of the type `bert`", tmp_path)
     (tmp_path / "config.json").write_text("{")
@@ -124,12 +193,12 @@ def test_a_folder_is_known_by_its_content_and_a_model_refuses_other_weights(work
     shutil.move(folder, tmp_path / "old")
     shutil.copytree(tmp_path / "old", folder)
     assert run_to_features(workspace, params) == 0
-    load_encoder.cache_clear()
+    loaded.cache_clear()
     assert emodsc.load_model(workspace.model("one")).predict(voice(), 16_000) == before
     shutil.rmtree(folder)
     save_encoder(folder, seed=1)
     assert run_to_features(workspace, params) == 28
-    load_encoder.cache_clear()
+    loaded.cache_clear()
     with pytest.raises(EmodscError, match="its files have changed"):
         emodsc.load_model(workspace.model("one")).predict(voice(), 16_000)
 
@@ -171,8 +240,10 @@ print(pinned.revision, Recipe(Trim(), pinned, 'original', ()).key)"""
 def test_without_the_extra_only_the_features_stage_stops(workspace, monkeypatch):
     monkeypatch.setattr("emodsc.core.errors.find_spec", lambda name: None)
     generate(workspace.raw / "synthetic", speakers=4, takes=1)
+    save_encoder(workspace.root / "encoder", "wav2vec2")
+    features = {"embedding": {"encoder": "encoder"}}
     with pytest.raises(EmodscError, match="its `embedding` extra"):
-        run_to_features(workspace, params_for(experiment={"model": "probe"}))
+        run_to_features(workspace, params_for(experiment={"model": "probe"}, features=features))
     assert workspace.plan.exists()
 
 

@@ -15,12 +15,16 @@ _OFFSET = 0.03
 # Speech keeps within these of its peak for 60 ms on end, and for a quarter of a second in all.
 _CLICK_CHUNKS, _CLICK_DB = 5, 9
 _KNOCK_CHUNKS, _KNOCK_DB = 25, 20
+# In a clip without a pause, the quietest tenth is no noise.
+_SURELY_SPEECH_DB = 12
 
 
 class Trim(Settings):
     mode: Literal["relative", "fixed", "none"] = "relative"
     below_peak_db: float = Field(30, gt=0, le=200)
     margin_ms: float = Field(50, ge=0, le=10_000)
+    above_noise_db: float | None = Field(None, gt=0, le=60)
+    """With `relative`, also cut what does not stand this far above the clip's own noise."""
     threshold_dbfs: float = Field(-50, lt=0, ge=-200)
 
     def apply(self, samples: Samples, sample_rate: int) -> Samples:
@@ -34,7 +38,10 @@ class Trim(Settings):
             if offset**2 > _OFFSET**2 * power.mean():
                 power = _without_clicks(chunk_power(samples := samples - offset, size))
             # The margin saves soft onsets and fading ends, which lie under any useful threshold.
-            threshold = _speech_peak(power) * 10 ** (-self.below_peak_db / 10)
+            threshold = (peak := _speech_peak(power)) * 10 ** (-self.below_peak_db / 10)
+            if self.above_noise_db:
+                noise = np.sort(power)[len(power) // 10] * 10 ** (self.above_noise_db / 10)
+                threshold = max(threshold, min(noise, peak * 10 ** (-_SURELY_SPEECH_DB / 10)))
             margin = round(self.margin_ms / 1000 * sample_rate)
         else:
             threshold, margin = 10 ** (self.threshold_dbfs / 10), 0

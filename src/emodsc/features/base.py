@@ -38,6 +38,11 @@ class Feature(Settings):
         """How much of a clip's start it looks at."""
         return math.inf
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it rounds so much on the way that two processors differ in the third digit."""
+        return False
+
     def pinned(self, locate: Callable[[str], Path]) -> Self:
         """Return a copy whose settings also identify the files that it reads, such as weights.
 

@@ -41,13 +41,18 @@ def band_corners(sample_rate: int, bands: int) -> NDArray[np.float64]:
     return 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
 
 
-@cache
-def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.uint64]]:
-    """Return filters of equal area, and the range of bins outside which each is zero."""
+def mel_bank(sample_rate: int, n_fft: int, bands: int) -> Floats:
+    """Return filters of equal area, shape (bands, bins)."""
     # Equal to librosa's, whose import alone takes as long as a thousand clips.
     corners = band_corners(sample_rate, bands)
     half_widths = (corners[2:] - corners[:-2])[:, None] / 2
-    weights = (triangles(corners, sample_rate, n_fft) / half_widths).astype(np.float32)
+    return (triangles(corners, sample_rate, n_fft) / half_widths).astype(np.float32)
+
+
+@cache
+def _bank(sample_rate: int, n_fft: int, bands: int) -> tuple[Floats, NDArray[np.uint64]]:
+    """Return the filters, and the range of bins outside which each is zero."""
+    weights = mel_bank(sample_rate, n_fft, bands)
     used = weights > 0
     spans = np.stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], axis=1)
     return weights, spans.astype(np.uint64)

@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json, replacing, require_output, write_json
 from emodsc.core.hashing import digest
+from emodsc.features.embedding import as_first_encoded
 from emodsc.models.registry import MODELS
 from emodsc.tasks.base import Task
 from emodsc.tasks.known import task_of
@@ -17,7 +18,7 @@ from emodsc.tasks.known import task_of
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-VERSION = 3
+VERSION = 4
 Epoch = dict[str, float]
 Weights = dict[str, "Tensor"]
 
@@ -113,13 +114,15 @@ class SavedModel:
     def read(cls, folder: Path) -> "SavedModel":
         facts = read_json(folder / "model.json")
         version = facts.pop("version", None)
-        require_version(folder / "model.json", version, 1, 2, VERSION, rebuild=None)
+        require_version(folder / "model.json", version, 1, 2, 3, VERSION, rebuild=None)
         rates = [each["feature"] for each in facts["inputs"]]
         rates = [each["sample_rate"] for each in rates if each["feature"] == "spectral162"]
         if version == 1 and rates:
             facts["sample_rate"] = _narrow_rate(
                 _read(folder / facts["runs"][0]["weights"]), rates[0]
             )
+        for each in facts["inputs"] if version < 4 else ():
+            each["feature"] = as_first_encoded(each["feature"])
         facts["final"] = facts.get("final") and Run(**facts["final"])
         return cls(**facts | {"runs": [Run(**run) for run in facts["runs"]]})
 

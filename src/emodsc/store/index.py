@@ -10,9 +10,10 @@ import numpy as np
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json, write_json
+from emodsc.features.embedding import as_first_encoded
 from emodsc.store.shard import read_shard
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Index:
     def read(cls, path: Path) -> "Index":
         index = read_json(path)
         again = "run `dvc repro` in a workspace, or else `emodsc extract` into a new folder"
-        require_version(path, index.get("version"), VERSION, rebuild=again)
+        require_version(path, index.get("version"), 1, VERSION, rebuild=again)
+        for each in index["inputs"] if index["version"] == 1 else ():
+            each["feature"] = as_first_encoded(each["feature"])
         inputs = [Input(**each) for each in index["inputs"]]
         return cls(inputs, index["views"], index["dataset"], index.get("audio_folder"))

@@ -37,7 +37,7 @@ def verify(user: UserFiles) -> tuple[int, int]:
 
 
 def prune() -> int:
-    """Remove unused shards and runs, and half-written shards. Return the bytes freed."""
+    """Remove unused shards and runs, half-written shards and prepared encoders. Count bytes."""
     lock_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(lock_folder() / "prune"):
         for build in lock_folder().glob("build-*"):
@@ -47,7 +47,7 @@ def prune() -> int:
                 raise EmodscError("A run is using the store. Prune when it is done.") from None
             build.unlink(missing_ok=True)
         waste = [*filter(_is_unused, _shards()), *store_folder().glob("shards/*/.*.tmp")]
-        waste += _unused_runs()
+        waste += [*_unused_runs(), *store_folder().glob("encoders/prepared/*")]
         freed = _size(waste)
         for path in waste:
             path.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ WEIGHTS = (
 """The patterns of each format, in the order in which transformers prefers them."""
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     """Return the files that make the encoder, or none if the folder has no weights."""
     for patterns in WEIGHTS:
         if any(any(folder.glob(pattern)) for pattern in patterns):
@@ -29,7 +29,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 def register(folder: Path) -> str:
     """Return the folder's revision. Its files are read only if they may have changed."""
-    if not (files := _files_in(folder)):
+    if not (files := files_in(folder)):
         raise EmodscError(f"embedding: {folder} has no model.safetensors or pytorch_model.bin.")
     place, state = str(folder.resolve()), digest([(f.name, file_state(str(f))) for f in files])
     note = _notes() / f"{digest(place)}.json"
@@ -43,7 +43,7 @@ def find(name: str, revision: str) -> Path:
     notes = map(read_json, sorted(_notes().glob("*.json")))
     known = [Path(note["folder"]) for note in notes if note["revision"] == revision]
     for folder in [*known, Path(name).expanduser()]:
-        if _files_in(folder) and register(folder) == revision:
+        if files_in(folder) and register(folder) == revision:
             return folder
     raise EmodscError(
         f"embedding: the folder {name} is missing, or its files have changed. Put the encoder "

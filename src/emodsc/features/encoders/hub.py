@@ -41,6 +41,20 @@ def fingerprint(name: str, commit: str) -> str:
     return str(read_json(note))
 
 
+def download(name: str, commit: str) -> list[Path]:
+    """Fetch the weights that the Hub's cache lacks, with a progress bar."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        files = _weight_files(name, commit)
+        return [Path(hf_hub_download(name, file, revision=commit)) for file in files]
+    except Exception as error:
+        raise Unavailable(
+            f"embedding: the weights of {name} cannot be fetched from Hugging Face "
+            f"({first_line(error)}). Check the network, and run again."
+        ) from None
+
+
 def _weight_files(name: str, commit: str) -> list[str]:
     from huggingface_hub import hf_hub_download
 

@@ -30,7 +30,6 @@ def pin(encoder: str, revision: str, folder: Path, allow_emotion_model: bool) ->
 
     `folder` is where `encoder` is, if it is a path.
     """
-    require_extra("embedding", "transformers")
     if folder.is_dir():
         revision = folders.register(folder)
         _check(encoder, folder, allow_emotion_model)
@@ -51,6 +50,8 @@ def _check(encoder: str, folder: Path, allow_emotion_model: bool) -> None:
         raise EmodscError(
             f"embedding: {encoder} is of the type `{family}`. Give one of: {', '.join(FAMILIES)}."
         )
+    if family != "whisper":
+        require_extra("embedding", "transformers")
     if names_emotions(config) and not allow_emotion_model:
         raise EmodscError(
             f"embedding: {encoder} was trained on emotion labels, perhaps of your test clips, "
