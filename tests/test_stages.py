@@ -14,6 +14,7 @@ from emodsc.cli import stages
 from emodsc.core.files import write_json
 from emodsc.core.yaml_file import with_changes
 from emodsc.corpora.voices import generate
+from emodsc.models.saved import SavedModel
 from emodsc.pipeline.clean import clean
 from emodsc.pipeline.compare import compare
 from emodsc.pipeline.init import git_identity, init_workspace
@@ -241,6 +242,40 @@ def test_a_failed_stage_puts_its_last_outputs_back(workspace, monkeypatch):
     with pytest.raises(EmodscError, match="augment"):
         stages.train("one")
     assert files_in(workspace.model("one")) == before != {}
+
+
+@pytest.mark.parametrize(
+    ("stage", "module", "ending"),
+    [("train", "training", "SIGKILL"), ("evaluate", "evaluation", "SIGHUP")],
+)
+def test_a_stage_that_is_ended_from_outside_leaves_the_last_outputs(
+    workspace, monkeypatch, stage, module, ending
+):
+    folder = workspace.model("one") if stage == "train" else workspace.report("one")
+    (folder / ".gitignore").unlink(missing_ok=True)
+    before = files_in(folder)
+    shutil.rmtree(folder)
+    monkeypatch.setenv("DVC_STAGE", f"{stage}@one")
+    program = f"""
+import signal, sys, types
+from emodsc.cli import stages
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+work = sys.modules["emodsc.pipeline.{module}"] = types.ModuleType("work")
+work.{stage}_experiment = lambda *_: signal.raise_signal(signal.{ending})
+import emodsc.pipeline; emodsc.pipeline.{module} = work
+stages.{stage}("one")
+"""
+    code = subprocess.run([sys.executable, "-c", program]).returncode
+    assert code == {"SIGKILL": -9, "SIGHUP": 129}[ending]
+    assert files_in(folder) == before != {}
+
+
+def test_a_new_model_takes_the_place_of_the_last(workspace):
+    edit(workspace, "experiments.one.train.seeds=[4]")
+    stages.train("one")
+    assert [run.seed for run in SavedModel.read(workspace.model("one")).runs] == [4]
+    assert not list(workspace.model("one").glob("*seed0*"))
+    assert not list(workspace.root.glob("models/.*.tmp"))
 
 
 def test_clean_removes_what_the_stages_wrote_for_a_dropped_experiment(workspace):

@@ -1,34 +1,18 @@
 """The commands that dvc.yaml runs."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from pkgutil import resolve_name
 
 import typer
 
+from emodsc.pipeline.last_good import keeping_model, keeping_outputs
+
 stage = typer.Typer(help="The stages of dvc.yaml. Run them through DVC.", no_args_is_help=True)
 
 
-@contextmanager
-def _keeping_outputs() -> Iterator[None]:
-    """DVC deletes a stage's outputs before it starts, so a failure would lose the last model."""
-    try:
-        yield
-    except BaseException:
-        if name := os.environ.get("DVC_STAGE"):
-            from emodsc.pipeline.lock import Lock
-
-            # The stage's own error is the one to show.
-            with suppress(Exception):
-                Lock(Path.cwd()).restore(name.rpartition(":")[2])
-        raise
-
-
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def sources() -> None:
     """Check params.yaml, download missing corpora, and digest the audio and the code."""
     from emodsc.pipeline.params import load_params
@@ -40,21 +24,21 @@ def sources() -> None:
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def catalog() -> None:
     """Read and check every audio file."""
     run_flow("catalog")
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def dataset() -> None:
     """Label, split, balance and audit each data set."""
     run_flow("dataset")
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def plan() -> None:
     """List the features and views that the experiments need."""
     from emodsc.core.files import write_json
@@ -67,35 +51,35 @@ def plan() -> None:
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def features() -> None:
     """Trim, augment and extract whatever the store lacks."""
     run_flow("features")
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def tune(experiment: str) -> None:
     """Search an experiment's settings, if it has a `tune` section."""
     _run_experiment("tune", "emodsc.pipeline.training:tune_experiment", experiment)
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def train(experiment: str) -> None:
     """Train an experiment's networks."""
     _run_experiment("train", "emodsc.pipeline.training:train_experiment", experiment)
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def evaluate(experiment: str) -> None:
     """Score an experiment on validation and test."""
     _run_experiment("evaluate", "emodsc.pipeline.evaluation:evaluate_experiment", experiment)
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def card() -> None:
     """Write the data card."""
     from emodsc.pipeline.stage import running
@@ -107,7 +91,7 @@ def card() -> None:
 
 
 @stage.command()
-@_keeping_outputs()
+@keeping_outputs()
 def report() -> None:
     """Write the results page."""
     from emodsc.pipeline.stage import running
@@ -140,8 +124,10 @@ def _run_experiment(kind: str, function: str, name: str) -> None:
 
         require_current(workspace, params, kind, name)
         extra = [params.corpora_of(experiment)] if kind == "train" else []
+        place = keeping_model(workspace, name) if kind == "train" else nullcontext(workspace)
         try:
-            resolve_name(function)(workspace, name, experiment, *extra)
+            with place as written:
+                resolve_name(function)(written, name, experiment, *extra)
         except DamagedShard as error:
             discard(workspace, error.path)
             raise

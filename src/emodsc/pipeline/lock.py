@@ -56,8 +56,11 @@ class Lock:
 
     @cached_property
     def _cache(self) -> Path:
-        with dvc_repo(self._root) as repo:
-            return Path(repo.cache.local.path)
+        # A tenth of the time that opening the repository takes.
+        from dvc.config import Config
+
+        own = next(filter(Path.is_dir, (p / ".dvc" for p in (self._root, *self._root.parents))))
+        return Path(Config(str(own))["cache"].get("dir", own / "cache"), "files/md5")
 
 
 def has_md5(path: Path, md5: str) -> bool:
