@@ -1,12 +1,15 @@
 """Reading and editing params.yaml as YAML 1.2, the version that DVC reads and writes."""
 
 import io
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
 from emodsc.core.errors import EmodscError
 
@@ -79,3 +82,62 @@ def with_changes(text: str | bytes, changes: Iterable[str]) -> str:
     output = io.StringIO()
     yaml.dump(document, output)
     return output.getvalue()
+
+
+def entry_line(value: Any) -> str:
+    """Write a list or a mapping on one line."""
+    yaml, output = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, MAX_BYTES
+    yaml.representer.sort_base_mapping_type_on_output = False
+    # An anchor of its own could clash with one in the file that gets the line.
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(value, output)
+    return output.getvalue().strip()
+
+
+def with_entries(content: bytes, section: str, entries: dict[str, Any], source: str) -> bytes:
+    """Add to the end of a top-level mapping. No other byte changes, as it would in a round trip."""
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        raise EmodscError(f"{source} is not in UTF-8, as DVC needs it. Save it so.") from None
+    lines = [entry_line({name: entry})[1:-1] for name, entry in entries.items()]
+    before = parse_yaml(text, source)
+    with suppress(EmodscError, StopIteration):
+        after = _inserted(text, section, lines)
+        if parse_yaml(after, source) == before | {section: (before[section] or {}) | entries}:
+            return after.encode()
+    raise EmodscError(
+        "\n".join([f"{source}: `{section}` is no plain mapping. Add these by hand:", *lines])
+    )
+
+
+def _inserted(text: str, section: str, lines: list[str]) -> str:
+    newline = next(iter(re.findall(r"\r\n?|\n", text)), "\n")
+    key, value = next(pair for pair in _top_level(text) if pair[0][0].value == section)
+    opening, column = value[0], key[0].start_mark.column
+    # A block's end is marked only where the next key starts, after that key's comments.
+    written = [each for each in value if each.end_mark.index > each.start_mark.index]
+    if len(value) <= 2:
+        start = text.index(":", key[0].end_mark.index) + 1
+        text = text[:start] + text[written[-1].end_mark.index if written else start :]
+        place, indent = start, column + 2
+    elif opening.flow_style:
+        place, start = written[-2].end_mark.index, f",{newline}{' ' * (column + 2)}"
+        return text[:place] + "".join(start + line for line in lines) + text[place:]
+    else:
+        place, indent = written[-1].end_mark.index, value[1].start_mark.column
+    place += len(re.findall(r"\A[^\r\n]*(?:[\r\n]+[ \t]+#[^\r\n]*)*", text[place:])[0])
+    return text[:place] + "".join(newline + " " * indent + line for line in lines) + text[place:]
+
+
+def _top_level(text: str) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Pair the parser's events for each key with those for its value."""
+    nodes: list[list[Any]] = []
+    depth = 0
+    for event in list(YAML(typ="safe", pure=True).parse(text))[3:-3]:
+        if not depth:
+            nodes.append([])
+        nodes[-1].append(event)
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+    return zip(nodes[::2], nodes[1::2], strict=True)
