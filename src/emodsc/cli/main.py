@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from emodsc.cli import cache, data, models
+from emodsc.cli import cache, data, experiments, models
 from emodsc.cli.predict import predict
 from emodsc.cli.stages import stage
 from emodsc.core.errors import EmodscError
@@ -27,6 +27,8 @@ for command in (
     data.suspects,
     predict,
     models.evaluate,
+    experiments.grid,
+    experiments.results,
     models.compare,
     models.onnx,
 ):

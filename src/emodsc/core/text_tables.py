@@ -15,14 +15,20 @@ _LATEX = {
     "|": r"\textbar{}",
     "[": "{[}",
     "*": "{*}",
+    "±": r"$\pm$",
     **{char: "\\" + char for char in "&%$#_{}"},
 }
+
+
+def one_line(text: str) -> str:
+    """A terminal would obey a control character, and LaTeX stop at one."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
 def markdown_text(text: str) -> str:
     # An underscore between two letters or digits is no emphasis.
     special = r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)"
-    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+    return re.sub(special, r"\\\g<0>", one_line(text))
 
 
 def markdown_table(header: Sequence[str], rows: Rows) -> str:
@@ -32,10 +38,12 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in grid)
 
 
+def latex_text(text: str) -> str:
+    return one_line(text).translate(str.maketrans(_LATEX))
+
+
 def latex_table(header: Sequence[str], rows: Rows) -> str:
-    grid = _texts(
-        [header, *rows], lambda text: " ".join(text.split()).translate(str.maketrans(_LATEX))
-    )
+    grid = _texts([header, *rows], latex_text)
     first, *others = (" & ".join(row) + r" \\" for row in grid)
     start = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
     return "\n".join([start, r"\hline", first, r"\hline", *others, r"\hline", r"\end{tabular}"])

@@ -77,6 +77,7 @@ class Row:
     """Those that are not defaults, by dotted key."""
     metrics: dict[str, Any]
     tally: Tally
+    folds: int
     cells: list[Cell]
     rank: int = 1
     """Scores that are equal as shown share it."""
@@ -132,6 +133,7 @@ def read_row(workspace: Workspace, params: Params, name: str) -> Row:
     if not (found := read_scores(read, name)):
         raise EmodscError("Not scored yet. Run `dvc repro`.")
     (metrics, tally), experiment = found, params.experiment(name)
+    groups = read_json(workspace.report(name) / "test/groups.json")
     copies = [view + f" x{n}" * (n > 1) for view, n in experiment.augment.items() if n]
     return Row(
         experiment=name,
@@ -142,12 +144,13 @@ def read_row(workspace: Workspace, params: Params, name: str) -> Row:
         settings=_chosen(experiment, tally.task.kind),
         metrics=metrics,
         tally=tally,
+        folds=sum(each["kind"] == "fold" for each in groups),
         cells=[
             Cell(
                 *(each["trained_on"], each["corpus"], Score.of(each, tally.task.headline)),
                 *(each["clips"], each.get("scored_classes")),
             )
-            for each in read_json(workspace.report(name) / "test/groups.json")
+            for each in groups
             if each["kind"] == "matrix"
         ],
     )
