@@ -7,6 +7,7 @@ from importlib import invalidate_caches
 import pytest
 from forgetting import forget_code
 
+from emodsc.core import code_modules, code_records
 from emodsc.core.code_digest import code_digest
 from emodsc.core.hashing import digest, rank
 
@@ -219,3 +220,39 @@ def test_a_root_that_has_moved_is_an_error_and_not_an_empty_digest():
     for root in ("emodsc.training.fit:gone", "emodsc.gone:train_experiment"):
         with pytest.raises(LookupError):
             code_digest(root)
+
+
+def test_a_digest_is_remembered_until_its_record_or_the_method_changes(
+    digest_after, store, monkeypatch
+):
+    def parses():
+        parsed.clear()
+        return digest_after(), bool(parsed)
+
+    parsed, scope_of = [], code_modules.Scope.of
+    monkeypatch.setattr(code_modules.Scope, "of", lambda *g: parsed.append(1) or scope_of(*g))
+    first, _ = parses()
+    assert parses() == (first, False)
+    (record,) = store.glob("digests/*")
+    for damaged in (record.read_text().replace(first, "0" * 32), "", "[]", '{"read": ["a b"]}'):
+        record.write_text(damaged)
+        assert parses() == (first, True)
+    monkeypatch.setattr(code_records, "_METHOD", "another")
+    assert parses() == (first, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        ("from elsewhere import lazily", "elsewhere.py"),
+        ("import plug\ndef lazily(): return vars(plug)", "plug/new.py"),
+    ],
+)
+def test_a_module_that_appears_changes_a_remembered_digest(digest_after, before, added):
+    first = digest_after(**{"beside.py": before})
+    assert digest_after(**{"beside.py": before, added: "lazily = 1"}) != first
+
+
+def test_a_store_that_cannot_be_written_does_not_stop_a_digest(digest_after, store):
+    store.write_text("No folder.")
+    assert digest_after() == digest_after()

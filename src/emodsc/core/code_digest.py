@@ -6,6 +6,7 @@ from typing import Any
 
 from emodsc.core.code_logic import logic_of
 from emodsc.core.code_modules import EVERYTHING, ON_IMPORT, Definition, read_module, resolve, top
+from emodsc.core.code_records import remembered, traced
 from emodsc.core.hashing import digest
 
 Root = str | Callable[..., Any]
@@ -21,12 +22,17 @@ def code_digest(*roots: Root, without: tuple[str, ...] = ()) -> str:
     A root is a class, a function or, to spare the import, its `module:name`. The definitions of
     emodsc that are named in `without` are left out, for a caller that hashes what they return.
     """
+    paths = [r if isinstance(r, str) else f"{r.__module__}:{r.__qualname__}" for r in roots]
+    return remembered([paths, without], lambda: _digest(roots, paths, without))
+
+
+def _digest(roots: Iterable[Root], paths: list[str], without: tuple[str, ...]) -> str:
     skipped = {*without, *_REGISTRIES}
 
     def counted(definitions: Iterable[Definition]) -> list[Definition]:
         return [d for d in definitions if d.name not in skipped or top(d.module) != "emodsc"]
 
-    starts = [each for root in roots for each in _definitions(root)]
+    starts = [each for given in zip(roots, paths, strict=True) for each in _definitions(*given)]
     reached = _reached(starts, counted)
     # Definitions refer to each other by these numbers, which owe nothing to their modules.
     numbers: dict[Definition, int] = {}
@@ -43,8 +49,7 @@ def code_digest(*roots: Root, without: tuple[str, ...] = ()) -> str:
     )
 
 
-def _definitions(root: Root) -> list[Definition]:
-    path = root if isinstance(root, str) else f"{root.__module__}:{root.__qualname__}"
+def _definitions(root: Root, path: str) -> list[Definition]:
     module, _, name = path.partition(":")
     homes = [each.home for each in resolve(module, (top(name),) if name else (), module)]
     found = [home for home in homes if isinstance(home, Definition)]
@@ -75,6 +80,6 @@ def _reached(
     return reached
 
 
-@cache
+@traced
 def _text_digest(definition: Definition) -> str:
     return digest(definition.name, logic_of(definition).text)

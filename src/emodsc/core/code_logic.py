@@ -9,7 +9,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from emodsc.core.code_modules import (
@@ -26,8 +25,11 @@ from emodsc.core.code_modules import (
     look_up,
     read_module,
     resolve,
+    submodules,
+    templates,
     top,
 )
+from emodsc.core.code_records import traced
 
 _LOGGING = re.compile(r"(?i)(.*[._])?(log|logger|logging|warnings)\.(debug|info|warn(ing)?|error)")
 _ERROR = re.compile(r".*(Error|Exception)")
@@ -72,7 +74,8 @@ class Logic:
         module = self._module
         names = sorted({*module.scope.defined, *module.scope.imports} - {"*"})
         found = [each for name in names for each in look_up(module, (name,))]
-        for other in [name for name, _ in module.scope.imports.get("*", ())] + module.submodules():
+        starred = [name for name, _ in module.scope.imports.get("*", ())]
+        for other in starred + submodules(module.name):
             found += resolve(other, (), module.name)
         return self._refer(found)
 
@@ -84,8 +87,7 @@ class Logic:
         if text or any(len(each) > 1 for each in module.scope.defined.values()):
             # The order of the statements now matters too.
             text = self._all(s for s in module.body if s in acting or isinstance(s, _ASSIGNMENTS))
-        templates = sorted(module.path.parent.glob("templates/*.html"))
-        return text + [each.read_text(encoding="utf-8") for each in templates]
+        return text + templates(module.name)
 
     def _acts(self, statement: ast.stmt) -> bool:
         """Whether a module's statement may do more than bind a name."""
@@ -290,7 +292,7 @@ class Logic:
                 waiting += ast.iter_child_nodes(node)
 
 
-@cache
+@traced
 def logic_of(definition: Definition) -> Logic:
     module = read_module(definition.module)
     assert module is not None

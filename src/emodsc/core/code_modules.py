@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
+
+from emodsc.core.code_records import reader, traced
 
 _PACKAGE = Path(__file__).parents[1]
 _PLUMBING = ("emodsc.core", "emodsc.corpora.download", "emodsc.pipeline.workspace")
@@ -94,33 +95,51 @@ def _outside_scopes(statement: ast.stmt) -> Iterator[ast.AST]:
 class Module(NamedTuple):
     name: str
     package: str
-    path: Path
     body: list[ast.stmt]
     scope: Scope
-
-    def submodules(self) -> list[str]:
-        files = self.path.parent.rglob("*.py") if self.name == self.package else ()
-        paths = (file.relative_to(self.path.parent).with_suffix("") for file in files)
-        return sorted(".".join([self.name, *p.parts]).removesuffix(".__init__") for p in paths)
 
 
 def top(module: str) -> str:
     return module.partition(".")[0]
 
 
-@cache
+@traced
 def read_module(name: str) -> Module | None:
+    if not (found := _source(name)):
+        return None
+    path, content = found
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
+    body = ast.parse(content, path).body
+    return Module(name, package, body, Scope.of(body, package))
+
+
+@reader
+def _source(name: str) -> tuple[Path, bytes] | None:
     first, *parts = name.split(".")
     for home in [_PACKAGE] if first == "emodsc" else _homes(first):
         stem = home.joinpath(*parts)
         for path in (stem / "__init__.py", stem.with_suffix(".py")):
             if path.is_file():
-                package = name if path.stem == "__init__" else name.rpartition(".")[0]
-                body = ast.parse(path.read_bytes(), path).body
-                return Module(name, package, path, body, Scope.of(body, package))
+                return path, path.read_bytes()
         if stem.is_dir():
-            return Module(name, name, stem / "__init__.py", [], Scope())
+            return stem / "__init__.py", b""
     return None
+
+
+@reader
+def submodules(name: str) -> list[str]:
+    if not (found := _source(name)) or found[0].stem != "__init__":
+        return []
+    folder = found[0].parent
+    paths = (file.relative_to(folder).with_suffix("") for file in folder.rglob("*.py"))
+    return sorted(".".join([name, *p.parts]).removesuffix(".__init__") for p in paths)
+
+
+@reader
+def templates(name: str) -> list[str]:
+    """Return the text of the pages in `templates`, beside a module."""
+    files = found[0].parent.glob("templates/*.html") if (found := _source(name)) else ()
+    return [each.read_text(encoding="utf-8") for each in sorted(files)]
 
 
 def is_followed(module: str, asker: str) -> bool:
@@ -158,7 +177,7 @@ def look_up(module: Module, names: Dotted, seen: Dotted = ()) -> list[Target]:
     return found
 
 
-@cache
+@reader
 def library_versions(library: str) -> dict[str, str]:
     """Return its version, and those of the numerical libraries that it is built on."""
     if library in {"emodsc", *_PLUMBING_LIBRARIES, *sys.stdlib_module_names}:
@@ -174,12 +193,12 @@ def library_versions(library: str) -> dict[str, str]:
     versions = {library: " ".join(each["Version"].partition("+")[0] for each in facts)}
     needs = (need for each in facts for need in each.get_all("Requires-Dist", []))
     names = [re.split(r"[^\w.-]", need)[0] for need in needs if "extra" not in need]
-    for name in _NUMERICAL_LIBRARIES.intersection(names):
+    for name in sorted(_NUMERICAL_LIBRARIES.intersection(names)):
         versions |= library_versions(name)
     return versions
 
 
-@cache
+@reader
 def _is_installed(library: str) -> bool:
     """Code that is installed to be edited does not count as installed."""
     return any({"site-packages", "dist-packages"} & set(each.parts) for each in _homes(library))
