@@ -1,5 +1,7 @@
 """The `emodsc` command. Each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -84,6 +86,8 @@ def ui(
 
 
 def main() -> None:
+    # Or Python would look for garbage among all that was imported: 0.3 s after torch.
+    atexit.register(gc.freeze)
     log = logging.getLogger("emodsc")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtr, stdtrit
 
 from emodsc.tasks.base import Array, Task
 
@@ -60,6 +59,8 @@ def paired_margin(a: Tally, b: Tally, measure: str) -> tuple[float | None, bool]
 
 def paired_p(a: Tally, b: Tally, measure: str) -> float:
     """Return the two-sided p that goes with `paired_margin`: under 0.05 if that leaves out zero."""
+    from scipy.special import stdtr
+
     change = abs(b.by_seed()[measure].mean() - a.by_seed()[measure].mean())
     error, freedom = _combined(_paired_noise(a, b, measure))
     return float(2 * stdtr(freedom, -change / error) if error else change < 1e-9)
@@ -99,6 +100,9 @@ def _speaker_noise(resampled: Array, speakers: int) -> tuple[float, int]:
 
 
 def _half_width(parts: list[tuple[float, int]]) -> float:
+    # Not at the top: `train` scores without intervals.
+    from scipy.special import stdtrit
+
     error, freedom = _combined(parts)
     return float(stdtrit(freedom, 0.975) * error)
 

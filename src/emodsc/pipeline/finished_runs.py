@@ -7,13 +7,16 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, link, read_json, write_json
 from emodsc.core.folders import store_folder
 from emodsc.core.hashing import digest
-from emodsc.models.saved import Run
 from emodsc.pipeline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from emodsc.models.saved import Run
 
 # Whatever is missing, damaged or of another format is worked out again.
 _UNUSABLE = (EmodscError, FileNotFoundError, ValueError, LookupError, TypeError, AttributeError)
@@ -28,17 +31,17 @@ def search_record(key: str) -> Path:
     return store_folder() / "tuning" / f"{_checked(key, r'[0-9a-f]{32}')}.json"
 
 
-def keep_run(key: str, run: Run, model: Path) -> Run:
+def keep_run(key: str, run: "Run", model: Path) -> "Run":
     """Store a run whose weights are in the folder `model`, and return it with its key."""
     run = replace(run, key=key)
     _store(run := replace(run, checksum=_checksum(run, model)), model)
     return run
 
 
-def reuse_run(key: str, model: Path) -> Run | None:
+def reuse_run(key: str, model: Path) -> "Run | None":
     """If the store has this run whole, link its weights into `model` and return it."""
     with suppress(*_UNUSABLE):
-        run = Run(**read_json((stored := run_folder(key)) / _RECORD))
+        run = _as_run(read_json((stored := run_folder(key)) / _RECORD))
         if run.checksum == _checksum(run, stored):
             for file in _files(run):
                 link(stored / file, model / file)
@@ -52,25 +55,32 @@ def adopt_runs(workspace: Workspace, experiment: str) -> None:
         saved = read_json((model := workspace.model(experiment)) / "model.json")
         for run in filter(None, [*saved["runs"], saved.get("final")]):
             if not (run_folder(run["key"]) / _RECORD).exists():
-                _store(Run(**run), model)
+                _store(_as_run(run), model)
     with suppress(*_UNUSABLE):
         for search in read_json(workspace.tuned(experiment))["folds"].values():
             if not (record := search_record(search["key"])).exists():
                 write_json(record, search["trials"])
 
 
-def _store(run: Run, model: Path) -> None:
+def _as_run(entry: dict[str, Any]) -> "Run":
+    """It brings polars, which `sources` needs for nothing else."""
+    from emodsc.models.saved import Run
+
+    return Run(**entry)
+
+
+def _store(run: "Run", model: Path) -> None:
     stored = run_folder(run.key or "")
     for file in _files(run):
         link(model / file, stored / file)
     write_json(stored / _RECORD, run.describe(), indent=None)
 
 
-def _files(run: Run) -> list[str]:
+def _files(run: "Run") -> list[str]:
     return [_checked(file, r"[\w-]+\.safetensors") for file in run.files]
 
 
-def _checksum(run: Run, folder: Path) -> str:
+def _checksum(run: "Run", folder: Path) -> str:
     """The settings are left out: the key covers those that matter, and `seeds` may grow."""
     facts = replace(run, checksum=None, model={}, train={}).describe()
     return digest(facts, [file_digest(folder / file) for file in _files(run)])

@@ -10,18 +10,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zipfile import BadZipFile, ZipInfo
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import xxhash
 from numpy.lib import format as npy
 
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import replacing
+
+# Not at the top, for the stages that only list and verify shards.
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 VERSION = 1
 _LOCAL_HEADER = struct.Struct("<26xHH")
@@ -72,6 +74,8 @@ def peek_hashes(path: Path) -> list[str]:
 
     One of another format version holds none that this release can use.
     """
+    import pyarrow as pa
+
     unreadable = (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile, pa.ArrowException)
     try:
         columns = _decode(path, _mapped(path), ["audio_hash"])
@@ -80,13 +84,15 @@ def peek_hashes(path: Path) -> list[str]:
         return []
 
 
-def _decode(path: Path, content: pa.Buffer, names: list[str]) -> dict[str, Any]:
+def _decode(path: Path, content: "pa.Buffer", names: list[str]) -> dict[str, Any]:
     """Return these columns and `version`."""
     return (_decode_npz if path.suffix == ".npz" else _decode_parquet)(content, names)
 
 
-def _mapped(path: Path) -> pa.Buffer:
+def _mapped(path: Path) -> "pa.Buffer":
     """Unlike numpy's, Arrow's map holds no file open, and a data set has thousands of shards."""
+    import pyarrow as pa
+
     try:
         with pa.memory_map(str(path)) as file:
             return file.read_buffer()
@@ -131,6 +137,9 @@ def shards_in(folder: Path, depth: int = 0) -> list[Path]:
 
 
 def _encode_parquet(texts: dict[str, list[str]], rows: list[Floats]) -> memoryview:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     values = np.stack(rows, dtype=np.float32)
     kind = pa.list_(pa.field("element", pa.float32(), nullable=False), values[0].size)
     table = pa.table(
@@ -143,13 +152,17 @@ def _encode_parquet(texts: dict[str, list[str]], rows: list[Floats]) -> memoryvi
     return memoryview(sink.getvalue())
 
 
-def _decode_parquet(content: pa.Buffer, names: list[str]) -> dict[str, Any]:
+def _decode_parquet(content: "pa.Buffer", names: list[str]) -> dict[str, Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     file = pq.ParquetFile(pa.BufferReader(content))
     facts = json.loads(file.schema_arrow.metadata[b"emodsc"])
     table = file.read(names, use_threads=False)
     columns = {name: table[name].to_pylist() for name in table.column_names if name != "values"}
     if "values" in table.column_names:
-        values = table["values"].combine_chunks().flatten().to_numpy()
+        # `to_numpy` would import pandas.
+        values = np.from_dlpack(table["values"].combine_chunks().flatten())
         columns["values"] = values.reshape(len(table), *facts["shape"])
     return {"version": facts["version"], **columns}
 
@@ -167,8 +180,10 @@ def _encode_npz(texts: dict[str, list[str]], rows: list[Floats]) -> memoryview:
     return file.getbuffer()
 
 
-def _decode_npz(content: pa.Buffer, names: list[str]) -> dict[str, Any]:
+def _decode_npz(content: "pa.Buffer", names: list[str]) -> dict[str, Any]:
     """The values are views of `content`, not copies."""
+    import pyarrow as pa
+
     with np.load(pa.BufferReader(content)) as arrays:
         columns = {name: arrays[name].tolist() for name in (*names, "version") if name != "values"}
         if "values" in names:
@@ -177,8 +192,10 @@ def _decode_npz(content: pa.Buffer, names: list[str]) -> dict[str, Any]:
     return columns
 
 
-def _mapped_member(content: pa.Buffer, member: ZipInfo) -> Floats:
+def _mapped_member(content: "pa.Buffer", member: ZipInfo) -> Floats:
     """np.load would copy a member of an NPZ, so find it behind its ZIP and NPY headers."""
+    import pyarrow as pa
+
     file = pa.BufferReader(content)
     lengths = _LOCAL_HEADER.unpack_from(content, member.header_offset)
     file.seek(member.header_offset + _LOCAL_HEADER.size + sum(lengths))

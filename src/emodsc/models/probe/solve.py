@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from emodsc.models.base import Shape, Solution, TrainingSet
 from emodsc.models.layers.standardise import FlatInputs
+from emodsc.models.probe.search import Search
 from emodsc.tasks.classes import as_shares
 
 _WIDEST_BLOCK = 2048
@@ -133,9 +134,7 @@ class Mixture:
     @torch.enable_grad()
     def fit(self) -> None:
         labels, weights = self._training.targets, self._training.weights
-        search = torch.optim.LBFGS(
-            self._learnt.values(), max_iter=40, line_search_fn="strong_wolfe"
-        )
+        search = Search(self._learnt.values(), max_iter=40, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:
             search.zero_grad()
