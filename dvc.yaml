@@ -29,7 +29,7 @@ stages:
 
   card:
     cmd: emodsc stage card
-    deps: [data/sources/card.json, data/catalog.parquet, data/datasets, data/plan.json]
+    deps: [data/sources/card.json, data/catalog.parquet, data/datasets]
     outs: [reports/data-card.html]
 
   tune:

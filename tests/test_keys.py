@@ -102,7 +102,7 @@ def test_modules_may_move(package, stale):
     ("file", "expected"),
     [
         ("features/chroma.py", {"spectral162 rows", "plan"}),
-        ("augment/noise.py", {"noisy mel rows", "plan"}),
+        ("augment/noise.py", {"noisy mel rows", "plan", "card"}),
         ("audio/resample.py", RESAMPLING),
         ("models/parallel/vision.py", {"tune@vgg16", "train@vgg16", "evaluate@vgg16"}),
         ("training/loop.py", {each for each in ALL if "evaluate" not in each}),
@@ -139,6 +139,11 @@ def test_an_upgrade_makes_its_users_stale(stale, monkeypatch, library, suffix, e
     monkeypatch.setattr(metadata, "distribution", upgraded)
     forget_code()
     assert stale() == expected
+
+
+def test_an_edited_template_makes_the_pages_stale(package, stale):
+    edit(package, "report/templates/page.html", "<body", "<body ")
+    assert stale() == {"card", "report"}
 
 
 def test_files_are_measured_again_only_if_the_measuring_changes(workspace, package, store):

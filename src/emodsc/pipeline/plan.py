@@ -1,8 +1,9 @@
 """The `plan` stage: the features and views that the experiments need, and nothing else of them."""
 
+from collections.abc import Callable
 from typing import Any
 
-from emodsc.augment.base import pinner
+from emodsc.augment.base import Transform, pinner
 from emodsc.core.errors import Unavailable
 from emodsc.features.base import Feature
 from emodsc.pipeline.params import Params
@@ -10,10 +11,11 @@ from emodsc.pipeline.workspace import Workspace
 from emodsc.store.recipe import Recipe
 
 VERSION = 1
+Pinner = Callable[[Transform], Transform]
 
 
-def make_plan(workspace: Workspace, params: Params) -> dict[str, Any]:
-    pin_step, recipes, experiments = pinner(workspace), {}, {}
+def make_plan(workspace: Workspace, params: Params, pin: Pinner | None = None) -> dict[str, Any]:
+    pin_step, recipes, experiments = pin or pinner(workspace), {}, {}
     for name, experiment in sorted(params.experiments.items()):
         views = sorted(params.views(experiment), key=lambda view: view.name)
         stored = {view.stored: tuple(map(pin_step, view.steps)) for view in views}

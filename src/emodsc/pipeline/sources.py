@@ -6,6 +6,8 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from emodsc.augment.base import pinner
+from emodsc.augment.registry import TRANSFORMS
 from emodsc.core.code_digest import code_digest
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, file_state, replacing, write_json
@@ -15,15 +17,16 @@ from emodsc.corpora.download.state import included, read_record, to_fetch, waiti
 from emodsc.corpora.find import find_copy, find_files, find_tables
 from emodsc.corpora.settings import CREDITS
 from emodsc.corpora.synthetic import SYNTHETIC
-from emodsc.dataset.catalog import read_catalog, write_catalog
 from emodsc.pipeline.adopt import adopt_shards
 from emodsc.pipeline.finished_runs import adopt_runs
 from emodsc.pipeline.params import Params
-from emodsc.pipeline.plan import make_plan
+from emodsc.pipeline.plan import Pinner, make_plan
 from emodsc.pipeline.workspace import Workspace
 from emodsc.training.settings import Experiment
 
 log = logging.getLogger(__name__)
+
+_CATALOG = "emodsc.dataset.catalog"
 
 
 def write_sources(
@@ -39,13 +42,16 @@ def write_sources(
     _gather(workspace, params.used_corpora())
     stages = [(kind, "") for kind in ("catalog", "card", "dataset", "plan", "report", "features")]
     stages += product(("tune", "train", "evaluate"), params.experiments)
+    pin = pinner(workspace)
     for stage in stages:
-        write_json(workspace.source(*stage), source_of(workspace, params, *stage))
+        write_json(workspace.source(*stage), source_of(workspace, params, *stage, pin))
     # The report depends on this folder, even with no experiment.
     workspace.result("any").parent.mkdir(parents=True, exist_ok=True)
 
 
-def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -> dict[str, Any]:
+def source_of(
+    workspace: Workspace, params: Params, kind: str, name: str = "", pin: Pinner | None = None
+) -> dict[str, Any]:
     """Return the content of a stage's file. `name` is the experiment, if the stage has one.
 
     It covers the params that DVC tracks too, which DVC reads only once the stage has ended.
@@ -55,34 +61,49 @@ def source_of(workspace: Workspace, params: Params, kind: str, name: str = "") -
     if kind == "catalog":
         corpora = included(workspace, params.used_corpora())
         return {
-            "code": code_digest("emodsc.dataset.cataloguing:make_catalog", write_catalog),
+            "code": code_digest(
+                "emodsc.dataset.cataloguing:make_catalog", f"{_CATALOG}:write_catalog"
+            ),
             "labelling": list(map(_labelling_digest, corpora)),
             "trim": params.trim.model_dump(mode="json"),
             "corpora": {corpus.name: params.clip_settings(corpus.name) for corpus in corpora},
             "audio": {corpus.name: _audio_digest(workspace, corpus) for corpus in corpora},
         }
     if kind == "card":
-        corpora, experiments = params.used_corpora(), params.experiments.values()
+        corpora = params.used_corpora()
         return {
             "code": code_digest("emodsc.report.card:write_card"),
             "credits": digest([(c.licence, c.citation, c.shareable, c.files) for c in corpora]),
-            "settings": digest([*params.datasets], [*map(params.input_settings, experiments)]),
+            "settings": digest([*params.datasets], params.trim.model_dump(mode="json")),
+            "views": _views_digest(params, pin or pinner(workspace)),
         }
     if kind == "dataset":
         return {
-            "code": code_digest("emodsc.dataset.build:build_dataset", read_catalog),
+            "code": code_digest("emodsc.dataset.build:build_dataset", f"{_CATALOG}:read_catalog"),
             "labelling": list(map(_labelling_digest, params.used_corpora())),
             "files": {t: file_digest(workspace.user_file(t)) for t in tables_of(params, kind)},
             "settings": digest({name: each.chosen() for name, each in params.datasets.items()}),
         }
     if kind == "plan":
-        return {"plan": digest(make_plan(workspace, params))}
+        return {"plan": digest(make_plan(workspace, params, pin))}
     if kind == "report":
         return {
             "code": code_digest("emodsc.report.results:write_report"),
             "experiments": sorted(params.experiments),
         }
-    return {"code": code_digest("emodsc.pipeline.features:build_features")}
+    # The device changes no key, so an upgrade of torch is no reason to run.
+    root = "emodsc.pipeline.features:build_features"
+    return {"code": code_digest(root, without=("device_name",))}
+
+
+def _views_digest(params: Params, pin: Pinner) -> str:
+    """Hash the views that the card draws, whichever experiments and features use them."""
+    views = sorted(params.used_views(), key=lambda view: view.name)
+    kinds = [type(part) for view in views for part in (*view.steps, view.mask) if part]
+    return digest(
+        [(v.name, v.describe(), [TRANSFORMS.describe(pin(s)) for s in v.steps]) for v in views],
+        code_digest(*dict.fromkeys(kinds), without=("pin",)),
+    )
 
 
 def _experiment_source(params: Params, kind: str, experiment: Experiment) -> dict[str, Any]:
