@@ -18,4 +18,4 @@ def features_flow() -> None:
     address = os.environ.get("EMODSC_DASK_ADDRESS")
     run = partial(run_on_dask, address) if address else run_tasks
     with running(workspace, "features") as params:
-        build_features(workspace, params, run)
+        build_features(workspace, params, run, "cpu" if address else "auto")

@@ -6,18 +6,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from builders import params_for, run_to_results, voice
+from builders import params_for, run_here, run_to_results, voice, write_clip
 from test_networks import TRAINED, batch_for, build, small
 from tiny_encoders import save_encoder
 
-from emodsc import load_model
+from emodsc import load_features, load_model
 from emodsc.audio.signal import Signal
+from emodsc.audio.trim import Trim
 from emodsc.corpora.voices import generate
 from emodsc.features.embedding import Embedding
 from emodsc.inference.batches import Examples, Series, Table
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict
 from emodsc.models.layers.frames import Frames
+from emodsc.pipeline.extract import extract_folder
 from emodsc.tasks.classes import Classes
 from emodsc.training.loop import Trainer
 from emodsc.training.settings import Training
@@ -89,3 +91,18 @@ def test_an_encoder_runs_on_the_gpu_and_gives_the_cpus_rows(tmp_path, family):
     assert torch.cuda.memory_stats()["allocation.all.allocated"] > before
     np.testing.assert_allclose(rows, feature.compute_batch(signals, "cpu"), atol=1e-3)
     np.testing.assert_array_equal(rows[1:], feature.compute_batch(signals[1:], str(GPU)))
+
+
+def test_extract_encodes_on_the_gpu_in_its_own_process(tmp_path):
+    def reading_only(work, jobs, names):
+        assert all(name.startswith("reading") for name in names)
+        return run_here(work, jobs, names)
+
+    save_encoder(tmp_path / "encoder", "whisper")
+    for seed in (1, 2):
+        write_clip(tmp_path / f"audio/{seed}.wav", voice(seed), subtype="FLOAT")
+    feature, out = Embedding(encoder=str(tmp_path / "encoder")), tmp_path / "out"
+    extract_folder(tmp_path / "audio", {"states": feature}, Trim(mode="none"), out, reading_only)
+    signals = [Signal(voice(seed), 16_000) for seed in (1, 2)]
+    expected = feature.pinned(Path).compute_batch(signals, str(GPU))
+    np.testing.assert_allclose(load_features(out, "states").values, expected, atol=1e-5)

@@ -1,13 +1,17 @@
 """Edits around a stage, failed stages and removed experiments, in a workspace that DVC records."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from builders import run_to_features, run_to_results
 from dvc.repo import Repo
+from shell import stages_run
 
 from emodsc import EmodscError
 from emodsc.cli import stages
@@ -313,3 +317,45 @@ def test_compare_says_what_to_commit(workspace, monkeypatch):
         compare(workspace.root, "main", "workspace")
     commit("reports")
     assert {row[0] for row in compare(workspace.root, "main", "workspace").scores} == {"one", "two"}
+
+
+def imports_of(*command, **variables):
+    """Return the command's output, and the modules that it and its children import."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "PATH": path} | variables
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert not done.returncode, done.stderr[-2000:]
+    return done.stdout, set(re.findall(r"(?m)^import time:.*\| +(\S+)$", done.stderr))
+
+
+SLOW = {"prefect", "numba", "pandas", "sklearn", "torch._dynamo"}
+
+
+@pytest.mark.parametrize(
+    ("stage", "unused"),
+    [
+        *((each, {"polars", "pyarrow", "scipy"}) for each in ("plan", "tune one")),
+        *((each, {"scipy"}) for each in ("features", "train one")),
+        ("evaluate one", set()),
+    ],
+)
+def test_a_stage_with_nothing_to_compute_imports_nothing_slow(recorded, workspace, stage, unused):
+    if "train" in stage and shutil.which("nvidia-smi"):
+        pytest.skip("only torch can say whether it can use this machine's card")
+    store = str(recorded.root.parent / "store")
+    _, imported = imports_of("emodsc", "stage", *stage.split(), EMODSC_STORE=store)
+    assert "pydantic" in imported
+    assert imported & {"torch", *SLOW, *unused} == set()
+
+
+def test_a_new_experiment_starts_no_server_and_leaves_the_card(recorded, workspace, store):
+    # A copy of the audio would count as changed.
+    shutil.rmtree(workspace.raw)
+    workspace.raw.symlink_to(recorded.raw)
+    shutil.copytree(recorded.root.parent / "store", store)
+    edit(workspace, "experiments.new={dataset: main, model: probe, features: [spectral162]}")
+    output, imported = imports_of("dvc", "repro")
+    own = {f"{kind}@new" for kind in ("tune", "train", "evaluate")}
+    assert set(stages_run(output)) == {"sources", "plan", "features", "report", *own}
+    assert imported & {"torch", *SLOW} == {"torch"}
+    assert not (store / "prefect").exists()

@@ -225,6 +225,7 @@ def test_copies_and_chains_record_each_draw_and_masks_store_nothing(workspace, c
 class Batched(Feature):
     """Each row says how it was computed."""
 
+    uses_device = True
     sample_rate: int = 16_000
 
     def compute(self, signal):
@@ -244,12 +245,15 @@ def in_memory(count, seconds):
     return [HashedClip(str(n), audio_hash(*e[:2]), seconds, e) for n, e in enumerate(sounds)]
 
 
-def test_a_feature_gets_bounded_batches_and_the_device():
-    clips = in_memory(7, job.BATCH_S / 3.5)
+@pytest.mark.parametrize(("device", "limit"), [("cpu", "BATCH_S"), ("cuda:1", "GPU_BATCH_S")])
+def test_a_feature_gets_bounded_batches_and_the_device(monkeypatch, device, limit):
+    monkeypatch.setattr(job, limit, 3.5)
+    clips = in_memory(7, 1)
     inputs = [[Recipe(Trim(mode="none"), kind(), "original", ())] for kind in (Batched, OneByOne)]
-    batched, single = stored_rows(inputs, clips, run_here, "cuda:1")
+    batched, single = stored_rows(inputs, clips, run_here, device)
     for clip, size in zip(clips, [3, 3, 3, 3, 3, 3, 1], strict=True):
-        assert batched[clip.audio_hash, "original"].tolist() == [size, 1, clip.source.samples[99]]
+        expected = [size, device != "cpu", clip.source.samples[99]]
+        assert batched[clip.audio_hash, "original"].tolist() == expected
         assert single[clip.audio_hash, "original"].tolist() == [1, 2]
 
 

@@ -1,7 +1,7 @@
 """The commands about cached features."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,9 @@ def extract(
             "--set", metavar="KEY=VALUE", help="Such as mel.bands=80 or trim.mode=relative."
         ),
     ] = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="Where encoders run.")
+    ] = "auto",
 ) -> None:
     """Cache features of any audio, with no workspace. Clips are not trimmed unless you set it."""
     from emodsc.core.workers import pool_runner
@@ -45,7 +48,7 @@ def extract(
             with explained("--feature", name):
                 check_name(name)
                 features[name] = FEATURES.create({"feature": name, **settings.get(name, {})})
-        count = extract_folder(folder, features, trim, out, run)
+        count = extract_folder(folder, features, trim, out, run, device)
     print(f"{out} holds {', '.join(features)} of {count:,} clips.")
 
 

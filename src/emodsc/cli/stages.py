@@ -1,6 +1,7 @@
 """The commands that dvc.yaml runs."""
 
-from contextlib import nullcontext
+import gc
+from contextlib import nullcontext, suppress
 from functools import partial
 from pkgutil import resolve_name
 
@@ -9,6 +10,13 @@ import typer
 from emodsc.pipeline.last_good import keeping_model, keeping_outputs
 
 stage = typer.Typer(help="The stages of dvc.yaml. Run them through DVC.", no_args_is_help=True)
+_USUAL_THRESHOLDS = gc.get_threshold()
+
+
+@stage.callback()
+def _start() -> None:
+    # Imports and digests make millions of objects, and little garbage.
+    gc.set_threshold(100_000)
 
 
 @stage.command()
@@ -54,6 +62,14 @@ def plan() -> None:
 @keeping_outputs()
 def features() -> None:
     """Trim, augment and extract whatever the store lacks."""
+    from emodsc.pipeline.features import NeedsWorkers, build_features
+    from emodsc.pipeline.stage import running
+    from emodsc.pipeline.workspace import Workspace
+
+    # Prefect takes seconds to start, and is not needed to link what the store has.
+    with suppress(NeedsWorkers), running(workspace := Workspace(), "features") as params:
+        build_features(workspace, params, None)
+        return
     run_flow("features")
 
 
@@ -125,9 +141,12 @@ def _run_experiment(kind: str, function: str, name: str) -> None:
         require_current(workspace, params, kind, name)
         extra = [params.corpora_of(experiment)] if kind == "train" else []
         place = keeping_model(workspace, name) if kind == "train" else nullcontext(workspace)
+        work = resolve_name(function)
+        # A network's garbage may hold large tensors.
+        gc.set_threshold(*_USUAL_THRESHOLDS)
         try:
             with place as written:
-                resolve_name(function)(written, name, experiment, *extra)
+                work(written, name, experiment, *extra)
         except DamagedShard as error:
             discard(workspace, error.path)
             raise

@@ -13,6 +13,7 @@ from emodsc.corpora.find import walk
 from emodsc.dataset.measures import measure
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.features.base import Feature
+from emodsc.inference.device import device_name
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.build import building, chunked
 from emodsc.store.index import Index
@@ -27,7 +28,12 @@ _CORPUS = "clips"
 
 
 def extract_folder(
-    folder: Path, features: Mapping[str, Feature], trim: Trim, out: Path, run: Runner
+    folder: Path,
+    features: Mapping[str, Feature],
+    trim: Trim,
+    out: Path,
+    run: Runner,
+    device: str = "auto",
 ) -> int:
     """Make `out` hold these features of the folder's clips, and return the clips' number."""
     if not (files := sorted(walk(folder, "")) if folder.is_dir() else []):
@@ -61,7 +67,7 @@ def extract_folder(
             build.request(recipes.values(), _CORPUS, job, tuple(chunk))
             for job, chunk in chunked(clips)
         ]
-        build.run(run)
+        build.run(run, device_name(device) if build.uses_device else "cpu")
         write_json(out / EXCLUDED, excluded)
         inputs = [build.link_input(name, [recipe], stems) for name, recipe in recipes.items()]
     views = {ORIGINAL: {"stored": ORIGINAL, "mask": None}}

@@ -5,11 +5,12 @@ import polars as pl
 from emodsc.audio.clips import Clip
 from emodsc.core.errors import EmodscError, require_version
 from emodsc.core.files import read_json
-from emodsc.core.workers import Runner
+from emodsc.core.workers import Runner, run_in_pool
 from emodsc.corpora.find import find_audio
 from emodsc.dataset.build import pool
 from emodsc.dataset.catalog import STRETCH, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
+from emodsc.inference.device import device_name
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.plan import VERSION
 from emodsc.pipeline.workspace import Workspace
@@ -19,7 +20,13 @@ from emodsc.store.recipe import Recipe
 from emodsc.store.rows import HashedClip
 
 
-def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
+class NeedsWorkers(Exception):
+    """The store lacks a shard, and there is no runner to write it."""
+
+
+def build_features(
+    workspace: Workspace, params: Params, run: Runner | None, device: str = "auto"
+) -> int:
     """Return the number of rows that had to be computed."""
     plan = read_json(workspace.plan)
     require_version(workspace.plan, plan["version"], VERSION)
@@ -43,7 +50,11 @@ def build_features(workspace: Workspace, params: Params, run: Runner) -> int:
                 for name, kept in pools.items():
                     if clips := tuple(clip for clip in chunk if clip.clip_id in kept):
                         stems[name].append(build.request(needs[name].values(), corpus, job, clips))
-        computed = build.run(run)
+                if not (run or build.is_complete):
+                    raise NeedsWorkers
+        computed = build.run(
+            run or run_in_pool, device_name(device) if build.uses_device else "cpu"
+        )
         workspace.features.mkdir(exist_ok=True)
         for name, experiment in plan["experiments"].items():
             inputs = [

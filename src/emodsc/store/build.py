@@ -18,6 +18,7 @@ from emodsc.core.folders import UserFiles, lock_folder, shard_folder
 from emodsc.core.hashing import digest, rank
 from emodsc.core.progress import Progress
 from emodsc.core.workers import Runner
+from emodsc.features.base import Feature
 from emodsc.store.index import Input
 from emodsc.store.job import ShardRequest, run_job
 from emodsc.store.recipe import Recipe
@@ -89,7 +90,9 @@ class Build:
         self._user = user
         self._folders: dict[str, ShardFolder] = {}
         self._shards: dict[tuple[str, str], Path | None] = {}
-        self._jobs: dict[object, list[ShardRequest]] = {}
+        self._jobs: dict[object, dict[bool, list[ShardRequest]]] = {}
+        """Each job's requests, by whether they can use a GPU."""
+        self._lacking: dict[str, Feature] = {}
         self._linked: set[Path] = set()
 
     def request(
@@ -110,19 +113,45 @@ class Build:
                 discard(self._user, shard)
             self._shards[recipe.key, stem] = found
             if not found:
-                request = self._folders[recipe.key].request(stem, clips)
-                self._jobs.setdefault((corpus, job), []).append(request)
+                folder = self._folders[recipe.key]
+                if lacks_rows := folder.lacks_rows(clips):
+                    self._lacking[repr(recipe.feature)] = recipe.feature
+                on_device = lacks_rows and recipe.feature.uses_device
+                requests = self._jobs.setdefault((corpus, job), {False: [], True: []})
+                requests[on_device].append(folder.request(stem, clips))
         return stem
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the store has every shard that was asked for so far."""
+        return not self._jobs
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether a GPU would help with a row that has to be computed."""
+        return any(feature.uses_device for feature in self._lacking.values())
+
     def run(self, runner: Runner, device: str = "cpu") -> int:
-        """Write the missing shards, the largest job first, and return the rows computed."""
-        jobs = sorted(self._jobs.values(), key=_size, reverse=True)
-        lacking = {each.recipe.key: each.recipe.feature for job in jobs for each in job}
-        for feature in {repr(each): each for each in lacking.values()}.values():
+        """Write the missing shards, the largest job first, and return the rows computed.
+
+        What runs on a GPU runs in this process, since each worker would load the weights onto it.
+        """
+        for feature in self._lacking.values():
             feature.prepare()
-        progress, computed = Progress("features", sum(map(_size, jobs))), 0
-        results = runner(partial(run_job, device=device), jobs, [job[0].stem for job in jobs])
-        for job, done in zip(jobs, results, strict=True):
+        if device == "cpu":
+            pooled, here = [each[False] + each[True] for each in self._jobs.values()], []
+        else:
+            pooled, here = ([e[on] for e in self._jobs.values() if e[on]] for on in (False, True))
+        if here:
+            log.info("features: encoding on %s", device)
+        pooled.sort(key=_size, reverse=True)
+        progress, computed = Progress("features", sum(map(_size, pooled + here))), 0
+        names = [job[0].stem for job in pooled]
+        results = chain(
+            runner(partial(run_job, device="cpu"), pooled, names) if pooled else (),
+            (run_job(job, device) for job in here),
+        )
+        for job, done in zip(pooled + here, results, strict=True):
             self._shards.update({(path.parent.name, stem_of(path)): path for path in done.shards})
             computed += done.computed_rows
             progress.advance(_size(job))
@@ -177,6 +206,9 @@ class ShardFolder:
         """Of any corpus, since the same audio may come under another name, or as a stretch."""
         paths = chain.from_iterable(self._shards.values())
         return {audio_hash: path for path in paths for audio_hash in peek_hashes(path)}
+
+    def lacks_rows(self, clips: Iterable[HashedClip]) -> bool:
+        return any(clip.audio_hash not in self._shard_of for clip in clips)
 
     def request(self, stem: str, clips: tuple[HashedClip, ...]) -> ShardRequest:
         shard_of = self._shard_of

@@ -16,6 +16,7 @@ from emodsc.store.shard import Shard, read_rows, write_shard
 
 BATCH_S = 16
 """A batch holds at most this much audio, or else one clip. Its STFTs are all in memory at once."""
+GPU_BATCH_S = 120
 
 
 class ShardRequest(NamedTuple):
@@ -48,7 +49,8 @@ def run_job(requests: list[ShardRequest], device: str) -> JobResult:
     clips = {key: clip for writer in writers for key, clip in writer.missing.items()}
     # One clip at a time stays in the processor's cache, so only a feature that asks gets more.
     methods = {type(each.recipe.feature).compute_batch for each in requests}
-    most_s = 0 if methods == {Feature.compute_batch} else BATCH_S
+    batch_s = BATCH_S if device == "cpu" else GPU_BATCH_S
+    most_s = 0 if methods == {Feature.compute_batch} else batch_s
     for batch in _batches(read_unchanged(clips.values()), most_s):
         views: dict[tuple[str, Trim], Views] = {}
         for writer in writers:
