@@ -359,3 +359,10 @@ def test_a_new_experiment_starts_no_server_and_leaves_the_card(recorded, workspa
     assert set(stages_run(output)) == {"sources", "plan", "features", "report", *own}
     assert imported & {"torch", *SLOW} == {"torch"}
     assert not (store / "prefect").exists()
+
+
+def test_dvc_does_not_take_the_template_in_a_checkout_for_a_pipeline(workspace):
+    (template := workspace.root / "src/emodsc/pipeline/template").mkdir(parents=True)
+    shutil.copy("dvc.yaml", template)
+    with Repo() as repo:
+        assert {stage.relpath for stage in repo.index.stages} == {"dvc.yaml"}
