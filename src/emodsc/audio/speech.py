@@ -40,23 +40,30 @@ def check_speech(trimmed: Samples, sample_rate: int) -> None:
     third = round(_FIRST_S / 3 * sample_rate)
     start = max(int(chunk_power(trimmed, third).argmax()) - 1, 0) * third
     loudest = trimmed[start : start + 3 * third]
-    if _is_voice(_levelled(loudest, sample_rate), _SURE):
+    if (at_loudest := _voice_chance(_levelled(loudest, sample_rate))) >= _SURE:
         return
     pieces = np.array_split(trimmed, len(trimmed) // size + 1)
     doubtful = []
     for piece in pieces:
         if not _is_music(levelled := _levelled(piece, sample_rate)):
             doubtful.append(piece)
-        elif _is_voice(levelled, _SURE):
+        elif _voice_chance(levelled) >= _SURE:
             return
-    doubtful = [loudest] * (len(doubtful) == len(pieces)) + doubtful
+    if len(doubtful) == len(pieces):
+        if at_loudest >= _MIN_PROBABILITY:
+            return
+        doubtful.insert(0, loudest)
     heard = (_levelled(piece, speed * sample_rate) for speed in _SPEEDS for piece in doubtful)
-    if not any(_is_voice(each, _MIN_PROBABILITY) for each in heard):
+    if not any(_voice_chance(each) >= _MIN_PROBABILITY for each in heard):
         raise UnusableAudio("no speech")
 
 
-def _is_voice(samples: Samples, probability: float) -> bool:
-    return _lasts(_changed(samples), 4) and _lasts(_voiced(samples) >= probability, 3)
+def _voice_chance(samples: Samples) -> np.float32:
+    """Return the most that the detector gives three frames in a row, or 0 to a steady sound."""
+    if not _lasts(_changed(samples), 4):
+        return np.float32(0)
+    chances = _voiced(samples)
+    return np.float32(np.minimum(np.minimum(chances[:-2], chances[1:-1]), chances[2:]).max())
 
 
 def _levelled(samples: Samples, sample_rate: float) -> Samples:
