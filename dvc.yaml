@@ -78,15 +78,16 @@ stages:
             {cache: false, template: confusion, x: predicted, y: actual}
         - reports/${key}/validation/confusion.json: *confusion
         - reports/${key}/test/classes.json: &recalls
-            {cache: false, template: bar_horizontal, x: recall, y: class}
+            {cache: false, template: bar_horizontal, x: score, y: name, x_label: recall or CCC}
         - reports/${key}/validation/classes.json: *recalls
         - reports/${key}/test/groups.json:
-            {cache: false, template: bar_horizontal, x: uar, y: group}
+            {cache: false, template: bar_horizontal, x: score, y: group, x_label: UAR or CCC}
         - reports/${key}/train/curve.json: {cache: false, x: epoch, y: train_loss}
-        - reports/${key}/validation/curve.json: {cache: false, x: epoch, y: validation_uar}
+        - reports/${key}/validation/curve.json:
+            {cache: false, x: epoch, y: score, y_label: UAR or CCC}
 
   report:
     cmd: emodsc stage report
-    deps: [data/sources/report.json, data/results]
+    deps: [data/sources/report.json, data/results, data/catalog.parquet]
     params: [experiments]
     outs: [reports/index.html]

@@ -6,12 +6,14 @@ import shutil
 import polars as pl
 import pytest
 import soundfile
-from builders import params_for, run_to_datasets, voice, write_clip
+from builders import dataset_of, fake_catalog, params_for, run_to_datasets, voice, write_clip
 
 from emodsc.corpora.voices import generate
-from emodsc.dataset.catalog import read_catalog, write_catalog
+from emodsc.dataset.catalog import completed, read_catalog, write_catalog
+from emodsc.report.accounting import account
 from emodsc.report.card import write_card
-from emodsc.report.composition import dominant_speakers
+from emodsc.report.composition import corpus_guess, dominant_speakers
+from emodsc.report.members import members
 
 OWN = {"pattern": "{label}/{speaker}_*"}
 
@@ -43,7 +45,7 @@ def test_the_card_counts_plays_and_needs_no_other_file(workspace):
     assert "Only 1 of 2 corpora are in. Missing: savee." in text
     original, stretched = sounds(page)
     assert len(stretched) == pytest.approx(len(original) / 0.8, abs=1)
-    assert not re.findall(r'(?:src|href)="(?!data:)', page)
+    assert not re.findall(r'(?:src|href)="(?!data:|index.html")', page)
 
 
 @pytest.mark.parametrize("shareable", [False, True])
@@ -57,7 +59,7 @@ def test_own_text_stays_text_and_own_sound_stays_out_by_default(workspace, share
     page = card(workspace, params_for(["calls"], {"labels": "own"}, corpora_options=options))
     assert "&lt;b&gt;x" in page
     assert not re.search("<b>x|<i>|<script>", page)
-    assert (len(sounds(page)), "data:image" in page) == (shareable, shareable)
+    assert (len(sounds(page)), "data:image/png" in page) == (shareable, shareable)
 
 
 def test_a_very_long_clip_and_the_catalogs_notes_are_shown(workspace):
@@ -81,9 +83,62 @@ def test_a_restricted_corpus_is_shown_but_not_played(workspace):
     for seed, name in enumerate(f"{who}_{what}01" for who in ("DC", "JE", "JK") for what in "ah"):
         write_clip(workspace.raw / f"savee/{name}.wav", voice(seed))
     page = card(workspace, params_for(["savee"]))
-    assert ("data:image" in page, sounds(page)) == (True, [])
+    assert ("data:image/png" in page, sounds(page)) == (True, [])
 
 
 def test_a_speaker_with_most_of_a_class_is_named():
     rows = pl.DataFrame({"split": "test", "label": list("aaaabb"), "speaker": list("xxxyxy")})
     assert dominant_speakers(rows) == [("test", "a", "x", 0.75)]
+
+
+def test_every_lost_clip_has_its_own_reason(workspace):
+    (workspace.root / "fixes.csv").write_text("clip_id,correction\nemodb/01_anger_0,drop\n")
+    emodb = fake_catalog({"emodb": 4}, 1, ["anger", "fear", "boredom"])
+    ravdess = fake_catalog({"ravdess": 3}, 1, ["anger", "fear", "calm"])
+    copies = {"ravdess/01_fear_0": "emodb/01_fear_0", "ravdess/02_fear_0": "emodb/02_anger_0"}
+    catalog = completed(pl.concat([emodb, ravdess])).with_columns(
+        pl.col("take").replace(copies),
+        excluded=pl.when(clip_id="emodb/04_fear_0").then(pl.lit("silent")),
+    )
+    balance = {"by": "undersample", "order": "before_split"}
+    split = {"by": "recording", "test": 0.4, "validation": 0}
+    dataset = dataset_of(catalog, workspace, corrections="fixes.csv", balance=balance, split=split)
+    pool, fates = account(dataset, catalog)
+    *losses, last = fates["losses"]
+    assert [each for each in losses if "balancing" not in each[1]] == [
+        ("emodb", "are left out of the catalog: silent", 1),
+        ("emodb", "are dropped by `corrections`", 1),
+        ("emodb", "are labelled boredom, which `labels` leaves out", 4),
+        ("emodb", "have the same audio as a clip of another corpus, under another label", 1),
+        ("ravdess", "have the same audio as a clip of another corpus, under another label", 1),
+        ("ravdess", "have the same audio as a clip of another corpus, which stays", 1),
+    ]
+    assert (last[1], pool.height, fates["kept"]) == ("are not kept by balancing", 12, 9)
+    assert fates["found"] - sum(count for *_, count in fates["losses"]) == 9
+    assert fates["renamed"] == [("calm", "neutral", "ravdess", 3)]
+
+
+@pytest.mark.parametrize("folds", [2, "each"])
+def test_each_fold_says_who_is_in_each_split(folds):
+    dataset = dataset_of(fake_catalog({"emodb": 20}, 1), split={"folds": folds})
+    everyone = set(dataset.folds.clips["speaker"])
+    for fold, splits in enumerate(members(dataset.folds)):
+        for split, found in splits.items():
+            rows = dataset.folds.rows(fold).filter(split=split)
+            names = everyone - {*found.names} if found.all_but else {*found.names}
+            assert (names, found.clips) == ({*rows["speaker"]}, rows.height)
+            assert found.genders == dict(rows.unique("speaker")["gender"].value_counts().rows())
+            assert len(found.names) <= 10
+
+
+def test_a_speaker_in_several_splits_counts_once(workspace):
+    generate(workspace.raw / "synthetic", speakers=3, takes=1)
+    split = {"by": "view", "views": ["noise"], "test": 0.3, "validation": 0.3}
+    text = text_of(card(workspace, params_for(dataset={"split": split})))
+    assert "Speakers train validation test all synthetic 3 3 3 3 all 3 3 3 3" in text
+
+
+def test_the_corpus_is_guessed_in_every_fold():
+    parts = [fake_catalog({"emodb": 4}, 1, ["anger"]), fake_catalog({"jl": 4}, 1, ["fear"])]
+    folds = dataset_of(pl.concat(parts), split={"folds": 2, "validation": 0}).folds
+    assert corpus_guess(folds) == (1, 1, 0.5)

@@ -214,7 +214,7 @@ def test_loaded_features_and_the_card_place_each_clip_in_its_recording(workspace
     card = workspace.card.read_text()
     assert "<td>data/raw/calls/a.wav@0.6-0.9#1</td><td>silent</td>" in card
     assert "<td>data/raw/calls/a.wav@7.0-8.0#0</td><td>no such stretch" in card
-    assert '<td class="n">2</td><td class="n">26</td>' in card
+    assert '"Files">2</td><td class="n" data-name="Clips">26</td>' in card
     assert "Recordings" in card
     assert "recordings shared with training" in card
 

@@ -85,7 +85,7 @@ def test_a_released_catalog_index_and_metrics_open(released):
     assert (len(loaded.values), loaded.values[0].shape[0], loaded.classes[0]) == (8, 128, "anger")
     assert compare(released.root, "cnn1d", "tdnn").scores[0][:2] == ("cnn1d / tdnn", "uar")
     write_card(released, params)
-    write_report(released, list(params.experiments))
+    write_report(released, params)
     assert all(name in released.results_page.read_text() for name in MODELS)
 
 

@@ -61,7 +61,7 @@ def trained(tmp_path_factory):
         patch.setenv("EMODSC_STORE", str(workspace.root / "store"))
         run_to_results(workspace, params)
         write_card(workspace, params)
-    write_report(workspace, ["idle", "leaky", "good", "mel"])
+        write_report(workspace, params)
     return workspace
 
 
@@ -249,12 +249,12 @@ def test_both_pages_open_in_a_browser(trained, page):
     rankings = [table.locator("a").all_inner_texts() for table in page.locator(".ranking").all()]
     assert (rankings[0][0], set(rankings[0]), rankings[1]) == (
         "good",
-        {"good", "idle", "mel"},
+        {"good", "idle", "mel", "dual"},
         ["leaky"],
     )
     assert "<b>x</b>" in page.locator("#good .heat").inner_text()
     page.get_by_role("link", name="data card").click()
     page.wait_for_function("() => document.querySelector('audio')?.duration > 0.5")
-    assert page.evaluate("document.querySelector('img').naturalWidth") == 128
+    assert page.evaluate("document.querySelector('figure img').naturalWidth") == 128
     assert "<b>x</b>" in page.locator(".heat").first.inner_text()
     assert problems == []

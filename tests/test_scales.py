@@ -247,11 +247,11 @@ def test_the_pipeline_scores_plots_and_compares_scales(trained):
     write_card(workspace, params)
     assert "Corpus by rating" in workspace.card.read_text()
     assert "| all " in count_table(workspace, "main")
-    write_report(workspace, list(params.experiments))
+    write_report(workspace, params)
     page = workspace.results_page.read_text()
     assert f"<b>{scores['ccc']:.3f}</b>" in page
     assert "UAR" not in page
-    assert page.count('r="2"') == 2 * 2 * 60
+    assert page.count('alt="Predicted against rated') == 2 * 2
     compared = {row[1]: row for row in compare(workspace.root, "cnn", "probe").scores}
     assert list(compared) == ["ccc", "ccc_arousal", "ccc_valence"]
     *_, after, change, low, high, _ = compared["ccc"]

@@ -260,5 +260,5 @@ def test_the_default_split_tests_every_corpus_but_tess(published):
 
 
 def test_the_corpus_alone_gives_the_known_score_on_the_published_draw(published):
-    guess = corpus_guess(dataset_of(published.filter(balanced=1), balance="none").rows)
+    guess = corpus_guess(dataset_of(published.filter(balanced=1), balance="none").folds)
     assert (round(guess.all_clips, 3), round(guess.chance, 3)) == (0.278, 0.143)

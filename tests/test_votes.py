@@ -232,7 +232,7 @@ def test_shares_train_and_the_pages_show_the_raters(workspace, crema, model):
     assert metrics["raters"]["ratings"] == 14
     assert metrics["raters"]["uar"] == (1 + 3 / 4) / 2
     assert metrics["raters"]["model_uar"] == metrics["test"]["uar"]
-    write_report(workspace, ["one"])
+    write_report(workspace, params)
     write_card(workspace, params)
     assert ">0.875<" in workspace.results_page.read_text()
     assert "class (nominal)" in workspace.card.read_text()

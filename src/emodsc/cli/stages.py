@@ -115,7 +115,7 @@ def report() -> None:
     from emodsc.report.results import write_report
 
     with running(workspace := Workspace(), "report") as params:
-        write_report(workspace, list(params.experiments))
+        write_report(workspace, params)
 
 
 def run_flow(name: str, *arguments: object) -> None:

@@ -99,10 +99,15 @@ def with_classes(
 
 def labelled(catalog: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
     """Return the usable clips that the data set gives a class, with a `label` column."""
+    return judged(catalog, dataset).drop_nulls("label")
+
+
+def judged(catalog: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """Return all the usable clips, with the `label` and the `doubt` of their verdicts."""
     clips = completed(usable(catalog))
     votes = None if dataset.votes is None else Votes(**dataset.votes)
     clips = _judged(clips, dataset.label_map, votes)
-    return _corrected(clips, dataset.corrections).drop_nulls("label")
+    return _corrected(clips, dataset.corrections)
 
 
 def without_scored_ties(folds: Folds, clips: pl.DataFrame) -> Folds:

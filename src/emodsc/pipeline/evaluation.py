@@ -17,6 +17,7 @@ from emodsc.evaluation.raters import rater_scores
 from emodsc.inference.device import choose_device
 from emodsc.models.saved import SavedModel
 from emodsc.pipeline.finished_runs import run_folder
+from emodsc.pipeline.plot_files import write_plot
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
 from emodsc.training.settings import Experiment
@@ -65,10 +66,11 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
     for split in _SPLITS:
         # DVC needs the files of an empty split too.
         own = predictions.filter(split=split)
-        write_json(folder / split / "classes.json", [*map(scoring.rounded, task.by_output(own))])
+        outputs = [*map(scoring.rounded, task.by_output(own))]
+        write_plot(folder / split / "classes.json", outputs, name=task.bar[0], score=task.bar[1])
         # With speaker and seed, so that Git alone holds what `emodsc compare` needs.
         pairs = task.pairs(own).sort(pl.all())
-        write_json(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
+        write_plot(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
         if own.height:
             metrics[split] = scoring.score(task, own)
     if raters := rater_scores(task, dataset.folds.clips, predictions.filter(split="test")):
@@ -76,9 +78,10 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
     if dataset.corrections:
         metrics["corrected_clips"] = len(dataset.corrections)
     groups, curve = scoring.breakdowns(task, dataset, every_view), _mean_curve(saved)
-    write_json(folder / "test/groups.json", groups)
-    write_json(folder / "train/curve.json", curve)
-    write_json(folder / "validation/curve.json", [e for e in curve if "validation_loss" in e])
+    write_plot(folder / "test/groups.json", groups, score=task.headline)
+    write_plot(folder / "train/curve.json", curve)
+    validated = [each for each in curve if "validation_loss" in each]
+    write_plot(folder / "validation/curve.json", validated, score=f"validation_{task.headline}")
     write_json(folder / "metrics.json", metrics)
     tested = predictions.filter(split="test")
     for_page = {
@@ -99,7 +102,9 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
 
 
 def _mean_curve(saved: SavedModel) -> list[dict[str, Any]]:
-    """Each epoch's mean over the runs that reached it."""
+    """Each epoch's mean over the runs that reached it. A solved model's one step is no curve."""
+    if all(len(run.history) < 2 for run in saved.runs):
+        return []
     history = [epoch for run in saved.runs for epoch in run.history]
     epochs = pl.DataFrame(history, infer_schema_length=None).group_by("epoch")
     return epochs.agg(pl.all().sort().mean().round(6)).sort("epoch").to_dicts()

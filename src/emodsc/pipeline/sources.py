@@ -11,6 +11,7 @@ from emodsc.augment.registry import TRANSFORMS
 from emodsc.core.code_digest import code_digest
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import file_digest, file_state, replacing, write_json
+from emodsc.core.folders import store_folder
 from emodsc.core.hashing import digest
 from emodsc.corpora.base import Corpus
 from emodsc.corpora.download.state import included, read_record, to_fetch, waiting_for
@@ -90,6 +91,8 @@ def source_of(
         return {
             "code": code_digest("emodsc.report.results:write_report"),
             "experiments": sorted(params.experiments),
+            # The page plays audio from there.
+            "store": digest(str(store_folder())),
         }
     # The device changes no key, so an upgrade of torch is no reason to run.
     root = "emodsc.pipeline.features:build_features"

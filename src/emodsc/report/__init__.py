@@ -1,1 +1,1 @@
-"""The HTML pages."""
+"""Pages, tables and figures."""

@@ -6,7 +6,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from emodsc.core.files import replacing
-from emodsc.report.plots import grid_of
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -17,7 +16,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(number="{:,}".format, percent="{:.1%}".format, grid=grid_of)
+    pages.filters.update(number="{:,}".format, percent="{:.1%}".format)
     pages.filters["score"] = lambda value, task: format(value, task.score_format)
     with replacing(path) as temporary:
         temporary.write_text(pages.get_template(template).render(values), encoding="utf-8")

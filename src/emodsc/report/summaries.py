@@ -7,21 +7,16 @@ from emodsc.core.text_tables import markdown_table, markdown_text
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import SPLITS
 from emodsc.pipeline.workspace import Workspace
-from emodsc.report.plots import count_grid
+from emodsc.report.grids import count_grid
 from emodsc.store.shard import shards_in
 
 
 def count_table(workspace: Workspace, name: str) -> str:
     dataset = Dataset.read(workspace.dataset(name))
-    grid = count_grid(
-        dataset.folds.rows(0).with_columns(pl.col("label").fill_null("all")),
-        "label",
-        "split",
-        SPLITS,
-    )
-    table = markdown_table(
-        ["class", *grid.columns], [(label, *cells) for label, cells in grid.rows]
-    )
+    rows = dataset.folds.rows(0).with_row_index().with_columns(pl.col("label").fill_null("all"))
+    grid = count_grid(rows, "label", "split", SPLITS, "index")
+    counts = [(label, *(cell.text for cell in cells[:-1])) for label, cells in grid.rows[:-1]]
+    table = markdown_table(["class", *SPLITS], counts)
     return f"{markdown_text(name)}: {dataset.summary()}.\n\n{table}"
 
 

@@ -48,6 +48,7 @@ def prune() -> int:
             build.unlink(missing_ok=True)
         waste = [*filter(_is_unused, _shards()), *store_folder().glob("shards/*/.*.tmp")]
         waste += [*_unused_runs(), *store_folder().glob("encoders/prepared/*")]
+        waste += store_folder().glob("plots/*.svg")
         freed = _size(waste)
         for path in waste:
             path.unlink(missing_ok=True)

@@ -31,6 +31,8 @@ class Task(ABC):
     """What the decoded values are called."""
     verdicts: ClassVar[tuple[str, ...]]
     """The other fields of a prediction that `decide` fills."""
+    bar: ClassVar[tuple[str, str]]
+    """The fields of `by_output` that name an output and score it."""
 
     @property
     @abstractmethod

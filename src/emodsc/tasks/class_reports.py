@@ -13,6 +13,8 @@ from emodsc.tasks.base import Scorer, Task
 
 
 class ClassReports(Task):
+    bar = ("class", "recall")
+
     def pairs(self, predictions: pl.DataFrame) -> pl.DataFrame:
         return predictions.select("speaker", "seed", "predicted", actual="label")
 

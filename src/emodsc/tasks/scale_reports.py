@@ -14,6 +14,8 @@ _POINTS = 800
 
 
 class ScaleReports(Task):
+    bar = ("scale", "ccc")
+
     @property
     def _predicted(self) -> list[str]:
         return [PREDICTED + name for name in self.names]
