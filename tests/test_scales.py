@@ -17,7 +17,7 @@ from sklearn.linear_model import Ridge
 
 import emodsc
 from emodsc import EmodscError
-from emodsc.cli.models import predict
+from emodsc.cli.predict import predict
 from emodsc.core.files import read_json
 from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.evaluation.score import score
