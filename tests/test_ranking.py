@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 from builders import params_for
 
-from emodsc.core.files import write_json
+from emodsc.core.files import file_digest, write_json
 from emodsc.evaluation.intervals import holm
 from emodsc.evaluation.score import score
 from emodsc.report.ranking import read_results
@@ -102,3 +102,21 @@ def test_a_row_says_what_made_it_and_the_others_why_they_are_left_out(workspace)
     assert row.settings == {"model.width": "8", "train.seeds": "0, 1", "final": "True"}
     assert "Not scored" in left_out["new"]
     assert "damaged JSON" in left_out["merged"]
+
+
+def test_a_row_has_its_features_settings(workspace):
+    write_scores(workspace, "one", predictions(RIGHT))
+    params = params_for(features={"spectral162": {"sample_rate": 8000}, "image": {"size": 16}})
+    ((row,),) = read_results(workspace, params).rankings
+    assert row.settings == {"features.spectral162.sample_rate": "8000"}
+
+
+def test_an_edited_table_of_corrections_puts_a_score_out_of_date(workspace):
+    write_scores(workspace, "one", predictions(RIGHT))
+    (table := workspace.root / "fixes.csv").write_text("clip_id,correction\n")
+    write_json(workspace.source("dataset"), {"files": {"fixes.csv": file_digest(table)}})
+    params = params_for(dataset={"corrections": "fixes.csv"})
+    assert not read_results(workspace, params).left_out
+    table.write_text("clip_id,correction\nmade/1,drop\n")
+    assert "since fixes.csv has changed" in read_results(workspace, params).left_out["one"]
+    assert not read_results(workspace, params_for()).left_out

@@ -21,6 +21,7 @@ from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.params import load_params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.card import write_card
+from emodsc.report.ranking import read_results
 from emodsc.report.results import write_report
 
 MODELS = [
@@ -84,6 +85,8 @@ def test_a_released_catalog_index_and_metrics_open(released):
     loaded = emodsc.load_features(released.root, experiment="cnn_transformer")
     assert (len(loaded.values), loaded.values[0].shape[0], loaded.classes[0]) == (8, 128, "anger")
     assert compare(released.root, "cnn1d", "tdnn").scores[0][:2] == ("cnn1d / tdnn", "uar")
+    rankings = read_results(released, params).rankings
+    assert {row.experiment for rows in rankings for row in rows} == set(MODELS)
     write_card(released, params)
     write_report(released, params)
     assert all(name in released.results_page.read_text() for name in MODELS)

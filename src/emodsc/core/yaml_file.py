@@ -123,8 +123,8 @@ def _inserted(text: str, section: str, lines: list[str]) -> str:
         text = text[:start] + text[written[-1].end_mark.index if written else start :]
         place, indent = start, column + 2
     elif opening.flow_style:
-        place, start = written[-2].end_mark.index, f",{newline}{' ' * (column + 2)}"
-        return text[:place] + "".join(start + line for line in lines) + text[place:]
+        place, comma = written[-2].end_mark.index, f",{newline}{' ' * (column + 2)}"
+        return text[:place] + "".join(comma + line for line in lines) + text[place:]
     else:
         place, indent = written[-1].end_mark.index, value[1].start_mark.column
     place += len(re.findall(r"\A[^\r\n]*(?:[\r\n]+[ \t]+#[^\r\n]*)*", text[place:])[0])

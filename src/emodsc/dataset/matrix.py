@@ -30,8 +30,8 @@ def matrix_marks(clips: pl.DataFrame, split: Split, notes: list[str]) -> Marks:
         plans += [(speakers.spoken_by(each.test), each.validation) for each in own_folds]
         for is_test, validated in plans:
             is_validation = _FIXED.eq_missing("validation") | speakers.spoken_by(validated)
-            mark = pl.when(is_test).then(MARKS["test"]).when(~is_source).then(0)
-            mark = mark.when(is_validation).then(MARKS["validation"]).otherwise(MARKS["train"])
+            held = pl.when(is_test).then(MARKS["test"]).when(~is_source).then(0)
+            mark = held.when(is_validation).then(MARKS["validation"]).otherwise(MARKS["train"])
             if MARKS["test"] in (marks := clips.select(mark.cast(pl.UInt8)).to_series().to_numpy()):
                 folds.append(marks)
                 sources.append(corpus)

@@ -81,7 +81,7 @@ def write_grid(
 
 def _choices(key: str, texts: Sequence[str]) -> list[Any]:
     """Each text is the inside of a YAML list, so a choice is written as in params.yaml."""
-    choices = []
+    choices: list[Any] = []
     for text in texts:
         inside = re.sub(r"\s*\+\s*", "+", text).replace(";", ",").strip()
         for given in parse_yaml(f"[{inside}]", f"`{text}`"):

@@ -141,7 +141,7 @@ def read_row(workspace: Workspace, params: Params, name: str) -> Row:
         model=MODELS.name(experiment.model),
         features=", ".join(experiment.inputs),
         augmentation=", ".join(copies or params.datasets[experiment.dataset].split.views),
-        settings=_chosen(experiment, tally.task.kind),
+        settings=_chosen(params, experiment, tally.task.kind),
         metrics=metrics,
         tally=tally,
         folds=sum(each["kind"] == "fold" for each in groups),
@@ -156,12 +156,14 @@ def read_row(workspace: Workspace, params: Params, name: str) -> Row:
     )
 
 
-def _chosen(experiment: Experiment, kind: Kind) -> dict[str, str]:
+def _chosen(params: Params, experiment: Experiment, kind: Kind) -> dict[str, str]:
     usual = experiment.model_copy(update={"train": Training(**experiment.model.training)})
     defaults = usual.suited_to(kind).train.model_dump(mode="json")
     train = {k: v for k, v in experiment.describe()["train"].items() if v != defaults[k]}
     others = experiment.chosen("dataset", "model", "features", "augment", "train")
-    return dict(flat({"model": experiment.model.chosen(), "train": train, **others}))
+    features = {name: params.feature(name).chosen() for name in experiment.inputs}
+    own = {"model": experiment.model.chosen(), "features": features, "train": train}
+    return dict(flat(own | others))
 
 
 def rankings(rows: Iterable[Row]) -> list[list[Row]]:

@@ -154,7 +154,7 @@ def _notes(rows: list[Row]) -> Iterator[str]:
 
 def _matrix(row: Row, width: int | None) -> Iterator[Table]:
     """Yield its grid, in as many parts as `width` calls for."""
-    sources, targets = (sorted({cell[side] for cell in row.cells}) for side in (0, 1))
+    sources = sorted({cell.trained_on for cell in row.cells})
     subsets = list(dict.fromkeys(filter(None, (cell.scored_classes for cell in row.cells))))
 
     def shown(cell: Cell) -> str:
@@ -165,7 +165,7 @@ def _matrix(row: Row, width: int | None) -> Iterator[Table]:
 
     first = Column("Trained on", [*sources, "Clips"], is_text=True)
     parts = [[first]]
-    for target in targets:
+    for target in sorted({cell.tested_on for cell in row.cells}):
         own = {cell.trained_on: cell for cell in row.cells if cell.tested_on == target}
         counts = sorted({cell.clips for cell in own.values()})
         clips = " to ".join(f"{each:,}" for each in dict.fromkeys([counts[0], counts[-1]]))
@@ -189,7 +189,7 @@ def _matrix_notes(row: Row) -> Iterator[str]:
             yield f"The mean of the cells {place} the diagonal is {mean}."
 
 
-def _records(results: Results) -> Iterator[dict[str, object]]:
+def _records(results: Results) -> Iterator[dict[str, Any]]:
     """One table, so that any program reads it. Cells and what is left out are rows of it too."""
     for row in (row for rows in results.rankings for row in rows):
         test, paired = row.metrics["test"], row.paired
