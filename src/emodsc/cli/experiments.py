@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -13,6 +14,9 @@ _LEAST_WIDTH = 80
 
 def results(
     form: Annotated[Literal["text", "markdown", "csv", "latex"], typer.Option("--format")] = "text",
+    figures: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also write the plots there, as PDFs.")
+    ] = None,
 ) -> None:
     """Rank all experiments, with intervals and paired tests against the best."""
     from emodsc.pipeline.params import load_params
@@ -30,6 +34,11 @@ def results(
         # The table is on its way into a file, where nobody would look for this.
         for line in left_out_lines(found):
             print(line, file=sys.stderr)
+    if figures:
+        from emodsc.report.figures import write_figures
+
+        written = write_figures(workspace, found.rankings, figures)
+        print(f"Figures written to {figures}: {len(written)}.", file=sys.stderr)
 
 
 def _choices(name: str, alias: str, example: str) -> Any:
