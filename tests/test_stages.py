@@ -14,7 +14,7 @@ from dvc.repo import Repo
 from shell import stages_run
 
 from emodsc import EmodscError
-from emodsc.cli import stages
+from emodsc.cli import experiments, stages
 from emodsc.core.files import write_json
 from emodsc.core.yaml_file import with_changes
 from emodsc.corpora.voices import generate
@@ -193,6 +193,14 @@ def test_scores_from_other_settings_are_not_ranked(workspace, change, named, sta
         stale, f"Out of date, since `{named}` has changed. Run `dvc repro`."
     )
     assert sum(map(len, rankings)) == 2 - len(stale)
+
+
+def test_only_current_scores_get_figures(workspace, tmp_path, capsys):
+    edit(workspace, "experiments.one.augment=[]")
+    experiments.results("markdown", tmp_path / "figures")
+    figures = {each.name for each in (tmp_path / "figures").iterdir()}
+    assert figures == {"main-ranking.pdf", "two-confusion.pdf"}
+    assert "Left out: one. Out of date" in capsys.readouterr().out
 
 
 def test_scores_of_an_earlier_model_or_data_set_are_not_ranked(workspace):
