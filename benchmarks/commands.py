@@ -1,8 +1,9 @@
 """Time the commands that users call, beside the same job done without emodsc.
 
-python benchmarks/commands.py CORPORA [--only recipe extract]
+python benchmarks/commands.py CORPORA [--only extract recipe repro]
 
 CORPORA has a folder for each built-in corpus to use, crema_d among them.
+`--only repro` takes about a minute on four corpora.
 """
 
 import argparse
@@ -11,10 +12,14 @@ import re
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from timed import RECIPE, init, row, run
 
+from emodsc.core.yaml_file import with_changes
+
 SAMPLE_EVERY = {"spectral162": 10, "recipe": 25}
+PROBE = "{dataset: main, model: {model: probe, shrinkages: [0.5, %d]}, features: [spectral162]}"
 LOG_MEL = "mel={sample_rate: 16000, n_fft: 512, window_length: 400, hop: 160, bands: 80}"
 
 
@@ -37,11 +42,31 @@ def compare(work, ours, against=None, theirs=None):
     row(work, ours, *((against, theirs, theirs / ours) if against else ("", "", "")))
 
 
-def recipe(scratch, corpora):
-    folder, files = scratch / "recipe", sorted(f for each in corpora for f in each.rglob("*.wav"))
-    init(folder, f"datasets.main.corpora=[{', '.join(each.name for each in corpora)}]", RECIPE)
+def init_with(folder, corpora, experiments):
+    init(folder, f"datasets.main.corpora=[{', '.join(each.name for each in corpora)}]", experiments)
     for each in corpora:
         (folder / "data/raw" / each.name).symlink_to(each)
+
+
+def repro(scratch, corpora):
+    """The waiting around the work. Each figure is the median of three runs."""
+    folder = scratch / "repro"
+    init_with(folder, corpora, f"experiments={{first: {PROBE % 1}}}")
+    run(folder, "dvc", "repro")
+    params, idle, added = folder / "params.yaml", [], []
+    for number in (2, 3, 4):
+        idle.append(run(folder, "dvc", "repro").seconds)
+        change = f"experiments.probe{number}={PROBE % number}"
+        params.write_text(with_changes(params.read_text(), [change]))
+        added.append(run(folder, "dvc", "repro").seconds)
+    compare("`dvc repro`, nothing to do", idle := median(idle))
+    work, added = "`dvc repro` after adding a probe on `spectral162`", median(added)
+    row(work, added, "Nothing to do", idle, f"{added / idle:.1f} times as long")
+
+
+def recipe(scratch, corpora):
+    folder, files = scratch / "recipe", sorted(f for each in corpora for f in each.rglob("*.wav"))
+    init_with(folder, corpora, RECIPE)
     ours = run(folder, "dvc", "repro", "features").seconds
     work = f"EmoDSc recipe, {len(files):,} files to shards, `dvc repro features`"
     compare(work, ours, "librosa loop", loop_seconds(scratch, "recipe", 1, files))
@@ -91,10 +116,10 @@ def extract(scratch, corpora):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--only", nargs="+", default=["extract", "recipe"])
+    parser.add_argument("--only", nargs="+", default=["extract", "recipe", "repro"])
     options = parser.parse_args()
     print("| Work | emodsc, s | Baseline | Baseline, s | Ratio |\n" + "|---" * 5 + "|")
     for part in options.only:
         with tempfile.TemporaryDirectory() as temporary:
             found = sorted(options.corpora.resolve().glob("*/"))
-            {"extract": extract, "recipe": recipe}[part](Path(temporary), found)
+            {"extract": extract, "recipe": recipe, "repro": repro}[part](Path(temporary), found)

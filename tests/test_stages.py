@@ -220,6 +220,12 @@ def test_a_new_plan_does_not_pass_for_new_features(workspace):
         check(workspace, "train")
 
 
+def test_features_are_not_built_from_a_plan_that_lacks_an_experiment(workspace):
+    edit(workspace, "experiments.two.augment=[pitch]")
+    with pytest.raises(EmodscError, match="two needs rows that are not in the plan"):
+        stages.features()
+
+
 def test_training_needs_no_audio_and_ignores_what_others_use(workspace):
     shutil.rmtree(workspace.raw)
     edit(workspace, "datasets.other.split.seed=5", "experiments.two.augment=[pitch]")
@@ -364,7 +370,7 @@ def test_a_new_experiment_starts_no_server_and_leaves_the_card(recorded, workspa
     edit(workspace, "experiments.new={dataset: main, model: probe, features: [spectral162]}")
     output, imported = imports_of("dvc", "repro")
     own = {f"{kind}@new" for kind in ("tune", "train", "evaluate")}
-    assert set(stages_run(output)) == {"sources", "plan", "features", "report", *own}
+    assert set(stages_run(output)) == {"sources", "features", "report", *own}
     assert imported & {"torch", *SLOW} == {"torch"}
     assert not (store / "prefect").exists()
 

@@ -141,12 +141,12 @@ def _run_experiment(kind: str, function: str, name: str) -> None:
         require_current(workspace, params, kind, name)
         extra = [params.corpora_of(experiment)] if kind == "train" else []
         place = keeping_model(workspace, name) if kind == "train" else nullcontext(workspace)
-        work = resolve_name(function)
-        # A network's garbage may hold large tensors.
-        gc.set_threshold(*_USUAL_THRESHOLDS)
+        if experiment.model.fitted_by != "solving":
+            # Each step's garbage may hold large tensors.
+            gc.set_threshold(*_USUAL_THRESHOLDS)
         try:
             with place as written:
-                work(written, name, experiment, *extra)
+                resolve_name(function)(written, name, experiment, *extra)
         except DamagedShard as error:
             discard(workspace, error.path)
             raise

@@ -12,7 +12,7 @@ from emodsc.dataset.catalog import STRETCH, read_catalog, usable
 from emodsc.dataset.dataset import Dataset
 from emodsc.inference.device import device_name
 from emodsc.pipeline.params import Params
-from emodsc.pipeline.plan import VERSION
+from emodsc.pipeline.plan import VERSION, need_of
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.build import building, chunked
 from emodsc.store.index import Index
@@ -36,8 +36,11 @@ def build_features(
     for feature in (recipe.feature for recipe in recipes.values()):
         if feature.pinned(workspace.user_file) != feature:
             raise EmodscError("A feature's files have changed since the plan. Run `dvc repro`.")
+    planned = {n: plan["needs"].get(need_of(params, e)) for n, e in params.experiments.items()}
+    if unplanned := [name for name, each in planned.items() if not each]:
+        raise EmodscError(f"{unplanned[0]} needs rows that are not in the plan. Run `dvc repro`.")
     needs: dict[str, dict[str, Recipe]] = {}
-    for experiment in plan["experiments"].values():
+    for experiment in planned.values():
         wanted = {key: recipes[key] for each in experiment["inputs"] for key in each["recipes"]}
         needs.setdefault(experiment["dataset"], {}).update(wanted)
     catalog = usable(read_catalog(workspace.catalog))
@@ -56,7 +59,7 @@ def build_features(
             run or run_in_pool, device_name(device) if build.uses_device else "cpu"
         )
         workspace.features.mkdir(exist_ok=True)
-        for name, experiment in plan["experiments"].items():
+        for name, experiment in planned.items():
             inputs = [
                 build.link_input(
                     f"features/{each['name']}",

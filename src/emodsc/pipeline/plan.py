@@ -5,18 +5,27 @@ from typing import Any
 
 from emodsc.augment.base import Transform, pinner
 from emodsc.core.errors import Unavailable
+from emodsc.core.hashing import digest
 from emodsc.features.base import Feature
 from emodsc.pipeline.params import Params
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.recipe import Recipe
+from emodsc.training.settings import Experiment
 
-VERSION = 1
+VERSION = 2
 Pinner = Callable[[Transform], Transform]
 
 
+def need_of(params: Params, experiment: Experiment) -> str:
+    """Name its entry in the plan. Experiments on the same rows share one, and leave it as it is."""
+    views = sorted(view.name for view in params.views(experiment))
+    return digest(experiment.dataset, experiment.inputs, views)[:16]
+
+
 def make_plan(workspace: Workspace, params: Params, pin: Pinner | None = None) -> dict[str, Any]:
-    pin_step, recipes, experiments = pin or pinner(workspace), {}, {}
-    for name, experiment in sorted(params.experiments.items()):
+    pin_step, recipes, needs = pin or pinner(workspace), {}, {}
+    distinct = {need_of(params, each): each for each in params.experiments.values()}
+    for need, experiment in sorted(distinct.items()):
         views = sorted(params.views(experiment), key=lambda view: view.name)
         stored = {view.stored: tuple(map(pin_step, view.steps)) for view in views}
         inputs = []
@@ -25,17 +34,13 @@ def make_plan(workspace: Workspace, params: Params, pin: Pinner | None = None) -
             own = [Recipe(params.trim, pinned, *view) for view in stored.items()]
             recipes.update({recipe.key: recipe.describe() for recipe in own})
             inputs.append({"name": feature, "recipes": [recipe.key for recipe in own]})
-        experiments[name] = {
+        needs[need] = {
             "dataset": experiment.dataset,
             "settings": params.input_settings(experiment),
             "inputs": inputs,
             "views": {view.name: view.describe() for view in views},
         }
-    return {
-        "version": VERSION,
-        "recipes": dict(sorted(recipes.items())),
-        "experiments": experiments,
-    }
+    return {"version": VERSION, "recipes": dict(sorted(recipes.items())), "needs": needs}
 
 
 def _pinned(workspace: Workspace, feature: Feature) -> Feature:

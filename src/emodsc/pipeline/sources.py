@@ -21,7 +21,7 @@ from emodsc.corpora.synthetic import SYNTHETIC
 from emodsc.pipeline.adopt import adopt_shards
 from emodsc.pipeline.finished_runs import adopt_runs
 from emodsc.pipeline.params import Params
-from emodsc.pipeline.plan import Pinner, make_plan
+from emodsc.pipeline.plan import Pinner, make_plan, need_of
 from emodsc.pipeline.workspace import Workspace
 from emodsc.training.settings import Experiment
 
@@ -94,9 +94,11 @@ def source_of(
             # The page plays audio from there.
             "store": digest(str(store_folder())),
         }
-    # The device changes no key, so an upgrade of torch is no reason to run.
-    root = "emodsc.pipeline.features:build_features"
-    return {"code": code_digest(root, without=("device_name",))}
+    return {
+        # The device changes no key, so an upgrade of torch is no reason to run.
+        "code": code_digest("emodsc.pipeline.features:build_features", without=("device_name",)),
+        "needs": {name: need_of(params, each) for name, each in sorted(params.experiments.items())},
+    }
 
 
 def _views_digest(params: Params, pin: Pinner) -> str:

@@ -15,6 +15,7 @@ from emodsc.core.files import file_digest, read_json
 from emodsc.dataset.settings import DatasetSettings
 from emodsc.pipeline.lock import Lock
 from emodsc.pipeline.params import Params
+from emodsc.pipeline.plan import need_of
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
 from emodsc.tasks.kinds import Kind, kind_of
@@ -95,8 +96,10 @@ def _data_changes(workspace: Workspace, params: Params, name: str, lock: Lock) -
     for corpus, options in catalogued.get("corpora", {}).items():
         if corpus in dataset.corpora and options != params.clip_settings(corpus):
             yield f"`corpora.{corpus}`"
-    plan = read_json(workspace.plan) if workspace.plan.exists() else {"experiments": {}}
-    if planned := plan["experiments"].get(name):
+    plan = read_json(workspace.plan) if workspace.plan.exists() else {}
+    # Version 1 had an entry for each experiment.
+    by_name = plan.get("experiments", {}).get(name)
+    if planned := plan.get("needs", {}).get(need_of(params, experiment), by_name):
         asked = params.input_settings(experiment)
         yield from (f"`{k}`" for k, v in planned.get("settings", {}).items() if asked.get(k) != v)
         folders = {
