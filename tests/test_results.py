@@ -141,7 +141,7 @@ def test_predict_takes_folders_windows_long_files_and_reports_bad_ones(trained, 
     )
     (tmp_path / os.fsdecode(b"in/z\xf6.wav")).write_bytes(b"")
     done = CliRunner().invoke(
-        app, ["predict", str(trained.model("good")), str(tmp_path / "in"), "--csv"]
+        app, ["predict", str(trained.model("good")), str(tmp_path / "in"), "--csv", "--window=3"]
     )
     table = pl.read_csv(done.stdout.encode())
     assert done.exit_code == 1

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from emodsc.core.errors import EmodscError
     from emodsc.corpora.known import parse_clip
     from emodsc.inference.model import load_model
+    from emodsc.inference.prediction import summarise
     from emodsc.pipeline.load import load_features
 
 # Each library reads its variable once, as it is imported.
@@ -29,6 +30,7 @@ __all__ = [
     "load_features",
     "load_model",
     "parse_clip",
+    "summarise",
 ]
 
 # Imported on first use, so that a command loads only what it needs.
@@ -43,6 +45,7 @@ _HOMES = {
     "load_features": "pipeline.load",
     "load_model": "inference.model",
     "parse_clip": "corpora.known",
+    "summarise": "inference.prediction",
 }
 
 

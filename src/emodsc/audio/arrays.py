@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from emodsc.audio.decode import MAX_RATE_HZ, MIN_RATE_HZ
 from emodsc.audio.read import to_mono
-from emodsc.audio.types import Samples
+from emodsc.audio.types import Floats, Samples
 from emodsc.core.errors import EmodscError
 
 _MAX_CHANNELS = 8
@@ -31,6 +31,14 @@ def with_rate(given: Any, sample_rate: int | None) -> tuple[Samples, int]:
 
 
 def as_mono(samples: ArrayLike, sample_rate: int) -> Samples:
+    given = as_block(samples, sample_rate)
+    if not given.size:
+        raise EmodscError(f"samples have shape {np.shape(samples)}. Give a clip that is not empty.")
+    return np.ascontiguousarray(to_mono(given))
+
+
+def as_block(samples: ArrayLike, sample_rate: int) -> Floats:
+    """Return floats of shape (samples, channels), from either order or from one dimension."""
     if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
         raise EmodscError(f"sample_rate is {sample_rate}. Give {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz.")
     given = np.asarray(samples)
@@ -39,12 +47,10 @@ def as_mono(samples: ArrayLike, sample_rate: int) -> Samples:
         given = (given - float(limits.min)) / 2 ** (limits.bits - 1) - 1
     elif given.dtype.kind != "f":
         raise EmodscError(f"samples are {given.dtype}. Give floats, or PCM of up to 32 bits.")
-    if given.ndim == 2 and given.shape[0] < given.shape[1]:
+    if given.ndim == 2 and given.shape[0] <= _MAX_CHANNELS < given.shape[1]:
         given = given.T
-    if not given.size or not (
-        given.ndim == 1 or (given.ndim == 2 and given.shape[1] <= _MAX_CHANNELS)
-    ):
+    if not (given.ndim == 1 or (given.ndim == 2 and given.shape[1] <= _MAX_CHANNELS)):
         raise EmodscError(f"samples have shape {given.shape}. Give one clip that is not empty.")
     if not np.isfinite(given).all():
         raise EmodscError("samples hold NaN or infinite values.")
-    return np.ascontiguousarray(to_mono(given.astype(np.float32, copy=False)))
+    return (given if given.ndim == 2 else given[:, None]).astype(np.float32, copy=False)

@@ -122,6 +122,21 @@ def _voiced(samples: Samples) -> Floats:
     return np.asarray(_detector().run(["speech_probs"], feed)[0])
 
 
+class Listener:
+    """The detector on one channel, remembering what it has heard from call to call."""
+
+    RATE, FRAME, CONTEXT = _RATE, _FRAME, _CONTEXT
+
+    def __init__(self) -> None:
+        self._state = [np.zeros((1, 1, 128), np.float32)] * 2
+
+    def hear(self, frames: Floats) -> Floats:
+        """Return the probability of speech in each of (frames, `CONTEXT` + `FRAME`)."""
+        feed = dict(zip(("input", "h", "c"), (frames, *self._state), strict=True))
+        chances, *self._state = _detector().run(["speech_probs", "hn", "cn"], feed)
+        return np.asarray(chances)
+
+
 @cache
 def _detector() -> Any:
     import onnxruntime

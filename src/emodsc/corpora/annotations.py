@@ -53,7 +53,7 @@ def annotation_sheets(
         if kind == "audacity" and not index.find(own):
             log.warning("Going on without %s, which is named after no recording.", file.path)
             continue
-        for tier in _read(kind, Path(file.location)):
+        for tier in read_tiers(kind, Path(file.location)):
             path = _recording(str(beside.parent / tier.recording), index) if tier.recording else own
             if kind == "rttm" and has_others:
                 turns[path].append(tier._replace(name=options.columns.get("speaker", "speaker")))
@@ -71,7 +71,7 @@ def _recording(stem: str, index: FileIndex) -> str:
     return found[0].relative if len(found := index.find(path)) == 1 else path
 
 
-def _read(kind: str, path: Path) -> list[Tier]:
+def read_tiers(kind: str, path: Path) -> list[Tier]:
     require_small(path)
     try:
         return list(_READERS[kind](path))
@@ -88,7 +88,7 @@ def _rows(
     name: str, path: str, tiers: list[Tier], options: TableOptions, speakers: Sequence[str]
 ) -> list[Row]:
     """Each mark of a label or a scale is a row. Other tiers fill in what lies at its time."""
-    tiers = [_headed(each, options, speakers) for each in tiers if each.name not in options.ignore]
+    tiers = [headed(each, options, speakers) for each in tiers if each.name not in options.ignore]
     facts = [each for each in tiers if options.is_fact(each.name)]
     said = [each for each in tiers if options.is_said(each.name)]
     others = [each for each in tiers if each.marks and each not in facts]
@@ -113,7 +113,7 @@ def _rows(
     return rows
 
 
-def _headed(tier: Tier, options: TableOptions, speakers: Sequence[str]) -> Tier:
+def headed(tier: Tier, options: TableOptions, speakers: Sequence[str]) -> Tier:
     """Read `emotion@Ann` and `Ann - emotion` as the tier `emotion`, of the speaker Ann."""
     if tier.name in speakers:
         label = options.columns.get("label", "emotion")

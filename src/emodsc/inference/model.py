@@ -1,58 +1,41 @@
 """A trained model, loaded from its folder."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby, repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emodsc.audio.arrays import with_rate
-from emodsc.audio.decode import Location, UnusableAudio, decoding
-from emodsc.audio.read import check_audio, read_whole, read_windows
-from emodsc.audio.resample import narrowed
-from emodsc.audio.speech import check_speech
+from emodsc.audio.arrays import as_block, with_rate
+from emodsc.audio.clips import Audio
+from emodsc.audio.decode import Location, UnusableAudio
 from emodsc.audio.trim import Trim
-from emodsc.audio.types import Floats, Samples
+from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.settings import explained
 from emodsc.features.registry import FEATURES
-from emodsc.inference.ensemble import Ensemble
+from emodsc.inference.answers import Answers
+from emodsc.inference.ensemble import Ensemble, Parts
+from emodsc.inference.pieces import Cutting, Piece
+from emodsc.inference.prediction import Prediction
+from emodsc.inference.scoring import Scorer
 from emodsc.inference.self_check import difference, self_check
 from emodsc.models.saved import SavedModel
-from emodsc.store.rows import Views
 
-WHOLE_UP_TO_S, WINDOW_S = 30.0, 3.0
-_BATCH = 32
-# Up to here a clip's end is cut off, as it is in training and scoring.
-_MAX_OVERHANG = 1.5
+log = logging.getLogger(__name__)
 
+_REMEMBERED, _REPORT_EVERY_S = 100, 10
 
-@dataclass(frozen=True)
-class Prediction:
-    """A file, or one window of it. One that cannot be used has an `error` and no emotion."""
-
-    path: str | None
-    start: float | None = None
-    end: float | None = None
-    emotion: str | None = None
-    probabilities: dict[str, float] | None = None
-    error: str | None = None
-    scales: dict[str, float] | None = None
-    """What a model of scales gives in place of `emotion` and `probabilities`."""
-
-    @property
-    def values(self) -> dict[str, float]:
-        return self.probabilities or self.scales or {}
-
-
-_Rows = list[Floats]
-"""One for each feature."""
-_Piece = tuple[Prediction, list[_Rows]]
+Locations = Location | Iterable[Location]
+Speakers = str | Iterable[Hashable] | None
+Classes = Iterable[Any] | None
 
 
 class TrainedModel:
@@ -68,8 +51,9 @@ class TrainedModel:
         with explained(folder / "model.json"):
             self.trim = Trim.model_validate(saved.inputs[0]["trim"])
             self.features = [FEATURES.create(each["feature"]) for each in saved.inputs]
-            self._frames = min(run.frames or math.inf for run in saved.predicting)
             self.ensemble = Ensemble(folder, saved, self.features, device)
+        self.scorer = Scorer(saved, self.trim, self.features, self.ensemble)
+        self.prepare, self.hears_all = self.scorer.prepare, self.scorer.hears_all
         self.networks = self.ensemble.networks
         if saved.check:
             found = self_check(saved, self.networks[0])
@@ -80,85 +64,149 @@ class TrainedModel:
                     "plug-ins of that time, or train it again."
                 )
 
-    def predict(self, samples: Any, sample_rate: int | None = None) -> Prediction:
+    def predict(
+        self, samples: Any, sample_rate: int | None = None, *, classes: Classes = None
+    ) -> Prediction:
         """Predict one clip as a whole: an array, or `{"array": ..., "sampling_rate": ...}`."""
-        mono, rate = with_rate(samples, sample_rate)
-        clip = Prediction(None, 0.0, len(mono) / rate)
-        return self._decide([(clip, self.prepare(mono, rate))])[0]
+        (found,) = self.predict_arrays([samples], sample_rate, classes=classes)
+        if found.error:
+            raise UnusableAudio(found.error)
+        return found
+
+    def predict_arrays(
+        self,
+        clips: Iterable[Any],
+        sample_rate: int | None = None,
+        *,
+        speakers: Speakers = None,
+        classes: Classes = None,
+        adapt: bool = True,
+    ) -> list[Prediction]:
+        """Predict each clip as a whole. With a speaker for each, or one for all, it is adapted."""
+        answers = Answers(self.saved, self.ensemble, classes, adapt)
+        answers.check_speakers(speakers)
+
+        def pieces() -> Iterator[Piece]:
+            for clip, speaker in _with_speakers(clips, speakers):
+                mono, rate = with_rate(clip, sample_rate)
+                row = Prediction(None, 0.0, len(mono) / rate)
+                yield _named(Piece(row, Audio(mono, rate)), speaker)
+
+        return answers.rows(list(self.scorer.scored(pieces())))
 
     def predict_files(
-        self, paths: Location | Iterable[Location], *, window_s: float | None = None
+        self,
+        paths: Locations,
+        *,
+        channels: str | int = "mix",
+        segments: Locations | None = None,
+        window_s: float | None = None,
+        pause_s: float | None = None,
+        speakers: Speakers = None,
+        classes: Classes = None,
+        adapt: bool = True,
     ) -> Iterator[Prediction]:
-        """By default a file of over 30 s is cut into windows of 3 s. With 0, none is cut."""
-        if window_s and not 0.5 <= window_s <= 600:
-            raise EmodscError(f"The window is {window_s} s. Give 0.5 to 600, or 0 for none.")
-        paths = [paths] if isinstance(paths, str | PathLike) else paths
-        pieces = (piece for path in paths for piece in self._pieces(str(path), window_s))
-        while batch := list(islice(pieces, _BATCH)):
-            decided = iter(self._decide([piece for piece in batch if piece[1]]))
-            yield from (next(decided) if rows else failed for failed, rows in batch)
+        """Yield a row for each utterance, file by file. A clip of one sentence has one row.
 
-    def _pieces(self, path: str, window_s: float | None) -> Iterator[_Piece]:
-        try:
-            with decoding(path) as decoded:
-                rate = decoded.sample_rate
-                for start, samples in (
-                    [(0, read_whole(decoded))]
-                    if window_s == 0
-                    else read_windows(decoded, window_s or WHOLE_UP_TO_S, window_s or WINDOW_S)
-                ):
-                    times = round(start / rate, 3), round((start + len(samples)) / rate, 3)
-                    try:
-                        yield Prediction(path, *times), self.prepare(samples, rate)
-                    except UnusableAudio as reason:
-                        yield Prediction(path, *times, error=str(reason)), []
-        except UnusableAudio as reason:
-            yield Prediction(path, error=str(reason)), []
+        `channels` is `mix`, `each`, or one of them. In place of utterances, `segments` are tables
+        or RTTM files of turns, and `window_s` cuts windows, or with 0 nothing. `speakers` has one
+        for each path, or one for all. A channel or a named speaker is adapted to.
+        """
+        cutting = Cutting(self.trim, channels, window_s, pause_s)
+        if sum(each is not None for each in (segments, window_s, pause_s)) > 1:
+            raise EmodscError("Segments, a window and a pause each say where to cut. Give one.")
+        answers = Answers(self.saved, self.ensemble, classes, adapt)
+        answers.check_speakers(speakers, channels)
+        named = _with_speakers(_several(paths), speakers)
+        turns: Iterable[Any] = repeat(None)
+        if segments is not None:
+            from emodsc.corpora.turns import read_turns
 
-    def prepare(self, samples: Samples, rate: int) -> list[_Rows]:
-        """Return the clip's rows; or, if the networks would hear only its start, its parts'."""
-        check_audio(samples, rate)
-        if rate > (known := self.saved.sample_rate or rate):
-            samples, rate = narrowed(samples, rate, known), known
-        trimmed = self.trim.apply(samples, rate)
-        whole = self._rows(samples, rate)
-        if self.hears_all(len(trimmed) / rate, whole):
-            return [whole]
-        heard = math.ceil(self._heard_s(len(trimmed) / rate, whole) * rate)
-        parts = []
-        for start in np.linspace(0, len(trimmed) - heard, math.ceil(len(trimmed) / heard)):
-            with suppress(UnusableAudio):
-                parts.append(self._rows(trimmed[int(start) :][:heard], rate))
-        return parts or [whole]
-
-    def hears_all(self, seconds: float, rows: Sequence[Floats]) -> bool:
-        """Whether a trimmed clip of this length, with these rows, is predicted in one part."""
-        return seconds <= _MAX_OVERHANG * self._heard_s(seconds, rows)
-
-    def _heard_s(self, seconds: float, rows: Sequence[Floats]) -> float:
-        return min(
-            min(seconds, each.span_s) * (min(self._frames / row.shape[-1], 1) if each.series else 1)
-            for each, row in zip(self.features, rows, strict=True)
+            named = list(named)
+            turns = read_turns(list(_several(segments)), [path for path, _ in named])
+        pieces = (
+            _named(piece, speaker)._replace(file=number)
+            for number, ((path, speaker), own) in enumerate(zip(named, turns, strict=False))
+            for piece in cutting.of_file(path, own)
         )
+        # A named speaker's other clips may be in any file.
+        together = answers.adapts and (speakers is not None or segments is not None)
+        groups = groupby(_reported(self.scorer.scored(pieces)), lambda each: together or each.file)
+        return (row for _, own in groups for row in answers.rows(sorted(own, key=_order)))
 
-    def _rows(self, samples: Samples, rate: int) -> _Rows:
-        views = Views(samples, rate, self.trim)
-        check_speech(views.get(rate)[0].samples, rate)
-        return [views.row(feature)[0] for feature in self.features]
+    def stream(
+        self,
+        chunks: Iterable[Any],
+        rate: int,
+        *,
+        channels: str | int = "mix",
+        pause_s: float | None = None,
+        speaker: Hashable = None,
+        classes: Classes = None,
+        adapt: bool = True,
+    ) -> Iterator[Prediction]:
+        """Yield each utterance's row as soon as its pause has passed, in constant memory.
 
-    def predict_parts(self, clips: Sequence[list[_Rows]]) -> Floats:
+        The chunks are arrays of any length. A channel, or the mix if its one `speaker` is named,
+        is adapted to its last hundred utterances.
+        """
+        cutting = Cutting(self.trim, channels, pause_s=pause_s)
+        answers = Answers(self.saved, self.ensemble, classes, adapt)
+        answers.check_speakers(speaker, channels)
+        earlier: dict[Hashable, deque[Piece]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+
+        def answer(piece: Piece) -> Prediction:
+            (piece,) = self.scorer.score([_named(piece, speaker)])
+            if piece.row.error or piece.voice is None or not answers.adapts:
+                return answers.rows([piece])[0]
+            earlier[piece.voice].append(piece)
+            return answers.rows(list(earlier[piece.voice]))[-1]
+
+        # One array is a recording, unless it is a stack of chunks.
+        is_one = isinstance(chunks, np.ndarray) and (chunks.ndim == 1 or min(chunks.shape) <= 2)
+        chunks = [chunks] if is_one else chunks
+        return map(answer, cutting.of_stream((as_block(each, rate) for each in chunks), rate))
+
+    def predict_parts(self, clips: Sequence[Parts]) -> Floats:
         """Return the mean answer of the networks and of each clip's parts."""
         return self.ensemble.answers(self.ensemble.outputs(clips))
 
-    def _decide(self, pieces: list[_Piece]) -> list[Prediction]:
-        if not pieces:
-            return []
-        chances = self.predict_parts([parts for _, parts in pieces]).tolist()
-        means = (dict(zip(self.saved.outputs, each, strict=True)) for each in chances)
-        return [
-            replace(clip, **self.saved.task.decide(mean))
-            for (clip, _), mean in zip(pieces, means, strict=True)
-        ]
+
+def _several(paths: Locations) -> Iterable[Location]:
+    return [paths] if isinstance(paths, str | PathLike) else paths
+
+
+def _with_speakers(clips: Iterable[Any], speakers: Speakers) -> Iterable[tuple[Any, Hashable]]:
+    if isinstance(speakers, str) or not isinstance(speakers, Iterable):
+        return zip(clips, repeat(speakers))
+    clips, speakers = list(clips), list(speakers)
+    if len(clips) != len(speakers):
+        raise EmodscError(
+            f"There are {len(speakers):,} speakers for {len(clips):,} clips. Give one for each, "
+            "or None where it is not known."
+        )
+    return zip(clips, speakers, strict=True)
+
+
+def _named(piece: Piece, speaker: Hashable) -> Piece:
+    """A table's missing value names nobody."""
+    if piece.row.speaker or str(speaker) in ("", "None", "nan", "<NA>"):
+        return piece
+    return piece._replace(row=replace(piece.row, speaker=speaker), voice=(speaker,))
+
+
+def _order(piece: Piece) -> tuple[float, ...]:
+    return piece.file, piece.row.start or 0, piece.row.channel or 0
+
+
+def _reported(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """A compressed file does not tell its length, so this says how far the work has come."""
+    shown = None
+    for piece in pieces:
+        if time.monotonic() - (shown := shown or time.monotonic()) > _REPORT_EVERY_S:
+            log.info("%s: at %s", piece.row.path, timedelta(seconds=round(piece.row.end or 0)))
+            shown = None
+        yield piece
 
 
 def load_model(folder: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
