@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 _HAS_KERNEL = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
-_TOP, _ZERO = 127, 128
+_TOP, ZERO = 127, 128
 
 
 class Int8Linear(nn.Module):
@@ -16,7 +16,7 @@ class Int8Linear(nn.Module):
     weight: Tensor
     scales: Tensor
     offsets: Tensor
-    """They take out what `_ZERO` adds to the products."""
+    """They take out what `ZERO` adds to the products."""
     bias: Tensor
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -34,19 +34,19 @@ class Int8Linear(nn.Module):
         made.scales = pairs.maximum(weight.abs().amax(dim=1)).clamp(min=1e-20) / _TOP
         codes = (weight / made.scales[:, None]).round()
         made.weight, made.bias = codes.to(torch.int8), linear.bias.data
-        made.offsets = -_ZERO * codes.sum(dim=1) * made.scales
+        made.offsets = -ZERO * codes.sum(dim=1) * made.scales
         return made
 
     def forward(self, values: Tensor) -> Tensor:
         reach = values.amax(dim=-1, keepdim=True).maximum(-values.amin(dim=-1, keepdim=True))
         step = reach.clamp(min=1e-20) / _TOP
         # The cast rounds down.
-        codes = (values * step.reciprocal()).add_(_ZERO + 0.5).to(torch.uint8)
+        codes = (values * step.reciprocal()).add_(ZERO + 0.5).to(torch.uint8)
         return self.products(codes).mul_(step).add_(self.bias)
 
     def products(self, codes: Tensor) -> Tensor:
         if not (_HAS_KERNEL and codes.is_cpu):
-            return (codes.float() - _ZERO) @ self.weight.float().T * self.scales
+            return (codes.float() - ZERO) @ self.weight.float().T * self.scales
         if self._packed is None:
             zeros = torch.zeros(len(self.weight), dtype=torch.int64)
             self._packed = torch.ops.onednn.qlinear_prepack(self.weight, None), zeros

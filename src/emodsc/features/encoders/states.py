@@ -1,15 +1,13 @@
 """Running an encoder on clips, and pooling its states over time."""
 
-import math
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm
+from torch.nn.functional import layer_norm, pad
 from torch.nn.utils.rnn import pad_sequence
 
 from emodsc.audio.types import Floats, Samples
@@ -25,8 +23,9 @@ _loading = threading.Lock()
 
 def pooled(network: nn.Module, clips: Sequence[Samples], device: str) -> list[Floats]:
     """Return each layer's mean and deviation over time, each of shape (1 + layers, 2, width)."""
-    parts = list(map(windows, clips))
-    every = [torch.tensor(window) for each in parts for window in each]
+    cuts = (windows(torch.tensor(clip)) for clip in clips)
+    parts = [samples.split(sizes.tolist()) for samples, sizes in cuts]
+    every = [window for each in parts for window in each]
     # A GPU's rows are stored under the same key as a CPU's, so they must agree but for rounding.
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     with torch.inference_mode(), nullcontext() if device == "cpu" else exact:
@@ -36,9 +35,11 @@ def pooled(network: nn.Module, clips: Sequence[Samples], device: str) -> list[Fl
     return [moments(each.sum(dim=0)).numpy() for each in sums.split(list(map(len, parts)))]
 
 
-def windows(samples: Samples) -> list[Samples]:
-    samples = np.pad(samples, (0, max(SHORTEST - len(samples), 0)))
-    return np.array_split(samples, math.ceil(len(samples) / LONGEST))
+def windows(samples: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the clip, lengthened if it is too short, and the even sizes of its windows."""
+    samples = pad(samples, (0, torch.sym_max(SHORTEST - samples.shape[0], 0)))
+    count = (samples.shape[0] + LONGEST - 1) // LONGEST
+    return samples, (samples.shape[0] + count - 1 - torch.arange(count)) // count
 
 
 def window_sums(network: nn.Module, batch: Sequence[Tensor], device: str) -> Tensor:

@@ -20,9 +20,16 @@ class Wav2Vec2(nn.Module):
 
     def forward(self, samples: Tensor) -> Iterator[Tensor]:
         """Yield the layers' input, then each one's states, all (1, frames, width)."""
-        made = self._extractor(samples.numpy(), sampling_rate=16_000, return_tensors="pt")
-        values = made.input_values.to(self._network.device)
+        values = self._levelled(samples)[None].to(self._network.device)
         yield from self._network(values, output_hidden_states=True).hidden_states
+
+    def _levelled(self, samples: Tensor) -> Any:
+        if not torch.compiler.is_compiling():
+            made = self._extractor(samples.numpy(), sampling_rate=16_000, return_tensors="pt")
+            return made.input_values[0]
+        # An export cannot trace the extractor, which works in numpy.
+        levelled = (samples - samples.mean()) / (samples.var(correction=0) + 1e-7).sqrt()
+        return levelled if self._extractor.do_normalize else samples
 
 
 def _read(source: Source) -> tuple[Any, Any]:
