@@ -239,7 +239,7 @@ def test_each_kind_of_layer_exports_to_onnx(tmp_path, name):
     inputs = [torch.randn(1, *shape) for shape in shapes]
     feed = {f"input{place}": each.numpy() for place, each in enumerate(inputs)}
     (found,) = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, feed)
-    np.testing.assert_allclose(found, network(inputs).detach(), atol=1e-4)
+    np.testing.assert_allclose(found, network(*inputs).detach(), atol=1e-4)
 
 
 def test_both_pages_open_in_a_browser(trained, page):

@@ -44,9 +44,13 @@ def compare(
 
 
 def onnx(
-    model: ModelFolder, out: Annotated[Path, typer.Argument(help="The folder to make.")]
+    model: Annotated[str, typer.Argument(help="`general`, or a folder such as models/probe.")],
+    out: Annotated[Path, typer.Argument(help="The folder to make.")],
+    audio: Annotated[
+        bool, typer.Option("--audio", help="Write one file from samples to answers.")
+    ] = False,
 ) -> None:
-    """Export a model's networks to ONNX, and check them against torch."""
+    """Export a model to ONNX, and check the result against it."""
     from emodsc.inference.onnx import export_onnx
 
-    print(f"Networks written to {out} and checked: {export_onnx(model, out)}.")
+    print(f"Networks written to {out} and checked: {export_onnx(model, out, audio=audio)}.")

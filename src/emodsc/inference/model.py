@@ -46,6 +46,7 @@ class TrainedModel:
             raise EmodscError(f"{folder} has no model.json. Give a folder such as models/cnn1d.")
         if any(folder.glob("*.onnx")) and not any(folder.glob("*.safetensors")):
             raise EmodscError(f"{folder} is for onnxruntime. Give the folder it was exported from.")
+        self.folder = folder
         self.saved = saved = SavedModel.read(folder)
         self.classes, self.targets = saved.classes, saved.targets
         with explained(folder / "model.json"):
