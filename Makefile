@@ -38,6 +38,8 @@ bench: setup
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/commands.py "$(CORPORA)"
 	$(BIN)/python benchmarks/notebook.py "$(CORPORA)"/tess
+	$(BIN)/python benchmarks/deploying.py start "$(CORPORA)"/ravdess
+	$(BIN)/python benchmarks/deploying.py onnx "$(CORPORA)"/ravdess
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/folds.py

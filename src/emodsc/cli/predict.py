@@ -1,5 +1,6 @@
 """The `predict` command."""
 
+import gc
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ from emodsc.core.errors import EmodscError
 
 if TYPE_CHECKING:
     from emodsc.audio.decode import Location
+    from emodsc.inference.model import TrainedModel
     from emodsc.inference.prediction import Prediction
 
 
@@ -60,7 +62,6 @@ def predict(
     ] = None,
 ) -> None:
     """Give the emotion and the probabilities of each utterance, or its scales."""
-    from emodsc import load_model
     from emodsc.core.text_tables import csv_table, markdown_table
     from emodsc.inference.prediction import summarise
     from emodsc.report import answers
@@ -70,7 +71,7 @@ def predict(
     with ExitStack() as opened:
         paths = [each for given in audio for each in _recordings(given, opened)]
         grids = _textgrids(textgrid, paths, segments or []) if textgrid else {}
-        loaded = load_model(model)
+        loaded = _load(model)
         found = loaded.predict_files(
             paths,
             channels=channels,
@@ -118,6 +119,20 @@ class _Copy(os.PathLike[str]):
 
     def __str__(self) -> str:
         return self.name
+
+
+def _load(model: str) -> "TrainedModel":
+    # torch's threads wait for each other by spinning, which beside other work can take a second.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # Python would search torch's modules for garbage over and over, for a quarter of the start.
+    gc.disable()
+    try:
+        from emodsc import load_model
+
+        return load_model(model)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _recordings(given: Path, opened: ExitStack) -> list["Location"]:

@@ -1,11 +1,13 @@
 """`predict`: a network's outputs for examples, and a model's answers for a data set's rows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 import torch
 from torch import Tensor, nn
 
@@ -13,8 +15,12 @@ from emodsc.audio.types import Floats
 from emodsc.features.base import Feature
 from emodsc.inference.batches import Examples, as_input, loaded
 from emodsc.inference.device import repeatable
-from emodsc.inference.rows import Rows
 from emodsc.models.saved import Run
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from emodsc.inference.rows import Rows
 
 _COLUMNS = ("clip_id", "view", "corpus", "speaker", "gender", "fold", "split")
 
@@ -48,6 +54,8 @@ def predict_rows(
     folder: Path, runs: Sequence[Run], rows: Rows, device: torch.device
 ) -> pl.DataFrame:
     """Return a row for each seed and each of `rows`, answered by its own fold's network."""
+    import polars as pl
+
     task, tables = rows.task, []
     for run in runs:
         inputs = rows.inputs(run.frames, device)

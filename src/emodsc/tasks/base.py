@@ -1,4 +1,6 @@
-"""What every task provides. Importing one does not import torch."""
+"""What every task provides. Importing one imports neither torch nor polars."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -6,12 +8,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from emodsc.tasks.kinds import Kind
 
 if TYPE_CHECKING:
+    import polars as pl
     from torch import Tensor, nn
 
 Array = NDArray[np.float64]
@@ -47,16 +49,16 @@ class Task(ABC):
     def with_intervals(self) -> tuple[str, ...]:
         return (self.headline,)
 
-    def standardised(self, targets: "Tensor", trained: "Tensor") -> "Tensor":
+    def standardised(self, targets: Tensor, trained: Tensor) -> Tensor:
         """Return the targets as a network learns them, given those of its training rows."""
         return targets
 
     def in_units(
         self,
-        network: "nn.Module",
-        trained: "Tensor | None" = None,
-        held_out: "Tensor | None" = None,
-    ) -> "nn.Module":
+        network: nn.Module,
+        trained: Tensor | None = None,
+        held_out: Tensor | None = None,
+    ) -> nn.Module:
         """Undo `standardised` at the network's end. Without `trained`, weights are to be loaded.
 
         `held_out` are its outputs for the training rows, from fits without them.
@@ -64,23 +66,23 @@ class Task(ABC):
         return network
 
     @abstractmethod
-    def encode(self, rows: pl.DataFrame) -> "Tensor":
+    def encode(self, rows: pl.DataFrame) -> Tensor:
         """Return the targets of a data set's rows."""
 
     @abstractmethod
-    def weights(self, targets: "Tensor") -> "Tensor":
+    def weights(self, targets: Tensor) -> Tensor:
         """Return the weight of each row that balances the targets. Their mean is 1."""
 
     @abstractmethod
-    def loss(self, balancing: "Tensor | None" = None, smoothing: float = 0) -> "nn.Module":
+    def loss(self, balancing: Tensor | None = None, smoothing: float = 0) -> nn.Module:
         """Return the loss of outputs and targets, weighted to balance the targets given."""
 
     @abstractmethod
-    def calibrate(self, outputs: "Tensor", targets: "Tensor") -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
         """Return the temperature that suits these held-out outputs."""
 
     @abstractmethod
-    def decode(self, outputs: "Tensor", temperature: float) -> "Tensor":
+    def decode(self, outputs: Tensor, temperature: float) -> Tensor:
         """Return the values that users get, which can be averaged over networks."""
 
     @abstractmethod
@@ -104,12 +106,12 @@ class Task(ABC):
         """Return the scores that are reported beside the measures."""
 
     @abstractmethod
-    def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
+    def validate(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
         """Return `loss` and the measures of a network's outputs."""
 
     @abstractmethod
     def check_values(
-        self, network: "nn.Module", run: "Callable[[nn.Module], Tensor]"
+        self, network: nn.Module, run: Callable[[nn.Module], Tensor]
     ) -> dict[str, list[float]]:
         """Return what shows a change in the network. `run` gives a network's outputs for a clip."""
 

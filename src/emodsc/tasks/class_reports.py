@@ -1,15 +1,19 @@
 """How predictions of classes are laid out for files, pages and notebooks."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from emodsc.corpora.base import harmonise, spelling
 from emodsc.dataset.votes import Votes, count_votes
 from emodsc.tasks.base import Scorer, Task
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class ClassReports(Task):
@@ -19,6 +23,8 @@ class ClassReports(Task):
         return predictions.select("speaker", "seed", "predicted", actual="label")
 
     def mistakes(self, tested: pl.DataFrame) -> pl.DataFrame:
+        import polars as pl
+
         wrong = tested.filter(pl.col("label") != pl.col("predicted"))
         wrong = wrong.sort(-pl.col("confidence"), "clip_id", "seed")
         return wrong["clip_id", "label", "predicted", "confidence"]
@@ -38,6 +44,8 @@ class ClassReports(Task):
         return {**columns, **others, **{prefix + name: each for name, each in chances}}
 
     def judged(self, clips: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
+        import polars as pl
+
         def label(clip_id: str, own: str | None, ratings: list[Any] | None) -> str | None:
             """As in a data set without `votes`: the corpus's one label, or else the majority."""
             words = [own] if own else [each["label"] for each in ratings or () if each["label"]]

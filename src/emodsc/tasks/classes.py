@@ -1,10 +1,11 @@
 """One of several classes for each clip, measured by UAR: the mean of the classes' recalls."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from emodsc.tasks.base import Array
@@ -12,6 +13,7 @@ from emodsc.tasks.class_reports import ClassReports
 from emodsc.tasks.kinds import OF_CLASSES
 
 if TYPE_CHECKING:
+    import polars as pl
     from torch import Tensor, nn
 
 _BY_CLASS = ("precision", "recall", "f1")
@@ -23,8 +25,9 @@ class Classes(ClassReports):
     output, verdicts = "probabilities", ("emotion",)
     columns = ("label",)
 
-    def encode(self, rows: pl.DataFrame) -> "Tensor":
+    def encode(self, rows: pl.DataFrame) -> Tensor:
         """Return class numbers or, if the rows have `shares` of votes, (rows, classes)."""
+        import polars as pl
         import torch
 
         numbers = self._numbers(rows["label"])
@@ -37,23 +40,25 @@ class Classes(ClassReports):
         return torch.from_numpy(shares / shares.sum(axis=1, keepdims=True)).float()
 
     def _numbers(self, labels: pl.Series) -> NDArray[np.int64]:
+        import polars as pl
+
         return labels.cast(pl.Enum(self.names)).to_physical().to_numpy().astype(np.int64)
 
-    def weights(self, targets: "Tensor") -> "Tensor":
+    def weights(self, targets: Tensor) -> Tensor:
         weights = self._inverse_frequencies(labels := _leading(targets))[labels]
         return weights / weights.mean()
 
-    def _inverse_frequencies(self, targets: "Tensor") -> "Tensor":
+    def _inverse_frequencies(self, targets: Tensor) -> Tensor:
         classes = len(self.names)
         return len(targets) / (classes * as_shares(targets, classes).sum(dim=0).clamp(min=1))
 
-    def loss(self, balancing: "Tensor | None" = None, smoothing: float = 0) -> "nn.Module":
+    def loss(self, balancing: Tensor | None = None, smoothing: float = 0) -> nn.Module:
         from torch import nn
 
         weights = None if balancing is None else self._inverse_frequencies(balancing)
         return nn.CrossEntropyLoss(weights, label_smoothing=smoothing)
 
-    def calibrate(self, outputs: "Tensor", targets: "Tensor") -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
         import torch
 
         # Bounded, since a small validation set with no mistakes would drive it to zero.
@@ -62,10 +67,12 @@ class Classes(ClassReports):
         labels = _leading(targets)
         return float(min(choices, key=lambda each: loss(outputs / each, labels).item()))
 
-    def decode(self, outputs: "Tensor", temperature: float) -> "Tensor":
+    def decode(self, outputs: Tensor, temperature: float) -> Tensor:
         return (outputs / temperature).softmax(dim=1)
 
     def answers(self, decoded: NDArray[Any]) -> dict[str, pl.Series]:
+        import polars as pl
+
         return {
             "predicted": pl.Series(self.names).gather(decoded.argmax(axis=1)),
             "probabilities": pl.Series(decoded),
@@ -87,7 +94,7 @@ class Classes(ClassReports):
             "accuracy": right.sum(axis=-1) / clips.sum(axis=-1),
         }
 
-    def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
+    def validate(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
         sums = self._counts(_leading(targets).numpy(), outputs.argmax(dim=1).numpy()).sum(axis=0)
         measures = {name: float(each) for name, each in self.measures(sums).items()}
         return {"loss": self.loss()(outputs, targets).item(), **measures}
@@ -99,7 +106,7 @@ class Classes(ClassReports):
         return class_details(predictions, len(self.names))
 
     def check_values(
-        self, network: "nn.Module", run: "Callable[[nn.Module], Tensor]"
+        self, network: nn.Module, run: Callable[[nn.Module], Tensor]
     ) -> dict[str, list[float]]:
         return {"log_probabilities": run(network).log_softmax(dim=1)[0].tolist()}
 
@@ -107,14 +114,14 @@ class Classes(ClassReports):
         return {"emotion": max(decoded, key=decoded.__getitem__), self.output: decoded}
 
 
-def as_shares(targets: "Tensor", classes: int) -> "Tensor":
+def as_shares(targets: Tensor, classes: int) -> Tensor:
     """Return targets of either form as (rows, classes)."""
     from torch.nn.functional import one_hot
 
     return targets if targets.ndim == 2 else one_hot(targets, classes)
 
 
-def _leading(targets: "Tensor") -> "Tensor":
+def _leading(targets: Tensor) -> Tensor:
     return targets.argmax(dim=1) if targets.ndim == 2 else targets
 
 

@@ -1,14 +1,17 @@
 """The task of a data set, a saved model or a stored result."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-import polars as pl
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from emodsc.tasks.base import Task
 from emodsc.tasks.classes import Classes
 from emodsc.tasks.scale_reports import PREDICTED
 from emodsc.tasks.scales import Scales
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def task_of(classes: Sequence[Any], targets: Sequence[str]) -> Task:

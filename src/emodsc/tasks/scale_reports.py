@@ -1,13 +1,17 @@
 """How predictions of scales are laid out for files, pages and notebooks."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
 
-import polars as pl
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
 from numpy.typing import NDArray
 
 from emodsc.corpora.base import SCALES
 from emodsc.tasks.base import Scorer, Task
+
+if TYPE_CHECKING:
+    import polars as pl
 
 PREDICTED = "predicted_"
 _POINTS = 800
@@ -21,6 +25,8 @@ class ScaleReports(Task):
         return [PREDICTED + name for name in self.names]
 
     def pairs(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        import polars as pl
+
         def corner(prefix: str) -> pl.Expr:
             is_high = {name: pl.col(prefix + name) > pl.col(name).mean() for name in self.names}
             halves = [
@@ -35,6 +41,8 @@ class ScaleReports(Task):
         )
 
     def mistakes(self, tested: pl.DataFrame) -> pl.DataFrame:
+        import polars as pl
+
         errors = ((pl.col(PREDICTED + n) - pl.col(n)).abs() / pl.col(n).std() for n in self.names)
         shown = [prefix + name for name in self.names for prefix in ("", PREDICTED)]
         return tested.sort(-pl.sum_horizontal(errors), "clip_id", "seed")["clip_id", *shown]

@@ -1,10 +1,11 @@
 """A number on each of some scales for each clip, measured by Lin's concordance correlation, CCC."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from emodsc.tasks.base import Array
@@ -12,6 +13,7 @@ from emodsc.tasks.kinds import OF_SCALES
 from emodsc.tasks.scale_reports import ScaleReports
 
 if TYPE_CHECKING:
+    import polars as pl
     from torch import Tensor, nn
 
 _TERMS = 6
@@ -29,20 +31,20 @@ class Scales(ScaleReports):
     def with_intervals(self) -> tuple[str, ...]:
         return (self.headline, *(f"ccc_{name}" for name in self.names))
 
-    def encode(self, rows: pl.DataFrame) -> "Tensor":
+    def encode(self, rows: pl.DataFrame) -> Tensor:
         import torch
 
         return torch.from_numpy(rows[self.names].to_numpy().astype(np.float32, order="C"))
 
-    def standardised(self, targets: "Tensor", trained: "Tensor") -> "Tensor":
+    def standardised(self, targets: Tensor, trained: Tensor) -> Tensor:
         return (targets - trained.mean(dim=0)) / trained.std(dim=0, correction=0)
 
     def in_units(
         self,
-        network: "nn.Module",
-        trained: "Tensor | None" = None,
-        held_out: "Tensor | None" = None,
-    ) -> "nn.Module":
+        network: nn.Module,
+        trained: Tensor | None = None,
+        held_out: Tensor | None = None,
+    ) -> nn.Module:
         from emodsc.tasks.scale_layers import InUnits
 
         whole = InUnits(network, len(self.names))
@@ -50,27 +52,29 @@ class Scales(ScaleReports):
             whole.fit(trained, held_out)
         return whole
 
-    def weights(self, targets: "Tensor") -> "Tensor":
+    def weights(self, targets: Tensor) -> Tensor:
         return targets.new_ones(len(targets))
 
-    def loss(self, balancing: "Tensor | None" = None, smoothing: float = 0) -> "nn.Module":
+    def loss(self, balancing: Tensor | None = None, smoothing: float = 0) -> nn.Module:
         from emodsc.tasks.scale_layers import ConcordanceLoss
 
         return ConcordanceLoss()
 
-    def calibrate(self, outputs: "Tensor", targets: "Tensor") -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
         return 1.0
 
-    def decode(self, outputs: "Tensor", temperature: float) -> "Tensor":
+    def decode(self, outputs: Tensor, temperature: float) -> Tensor:
         return outputs
 
     def check_values(
-        self, network: "nn.Module", run: "Callable[[nn.Module], Tensor]"
+        self, network: nn.Module, run: Callable[[nn.Module], Tensor]
     ) -> dict[str, list[float]]:
         # In units, an answer at the end of the range would hide any change.
         return {"outputs": run(cast("nn.Module", network.network))[0].tolist()}
 
     def answers(self, decoded: NDArray[Any]) -> dict[str, pl.Series]:
+        import polars as pl
+
         return dict(zip(self._predicted, map(pl.Series, decoded.T.astype(float)), strict=True))
 
     def decide(self, decoded: dict[Any, float]) -> dict[str, Any]:
@@ -84,7 +88,7 @@ class Scales(ScaleReports):
         values = [by_scale.mean(axis=-1), *np.moveaxis(by_scale, -1, 0)]
         return dict(zip(self.with_intervals, values, strict=True))
 
-    def validate(self, outputs: "Tensor", targets: "Tensor") -> dict[str, float]:
+    def validate(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
         sums = terms(targets.numpy(), outputs.numpy()).sum(axis=0)
         measures = {name: float(each) for name, each in self.measures(sums).items()}
         return {"loss": 1 - measures[self.headline], **measures}

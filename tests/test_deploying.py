@@ -1,4 +1,4 @@
-"""One ONNX file from samples to answers, beside the model that it was exported from."""
+"""Deploying a probe: as one ONNX file from samples to answers, or by a command that starts fast."""
 
 import json
 import re
@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from builders import params_for, run_here, run_to_results, voice
+from builders import params_for, run_here, run_to_results, voice, write_clip
 from tiny_encoders import save_encoder
 
 import emodsc
@@ -26,6 +26,8 @@ from emodsc.inference.onnx import export_onnx
 from emodsc.inference.onnx_trace import trace
 
 RATE = 16_000
+UNNEEDED = """av dvc httpx huggingface_hub jinja2 joblib librosa matplotlib numba onnx pandas polars
+prefect pyarrow rich scipy.signal sklearn sympy torch._dynamo transformers"""
 
 
 @pytest.fixture(autouse=True)
@@ -153,3 +155,12 @@ def test_what_cannot_be_one_true_file_is_refused_and_leaves_nothing(tmp_path, mo
     refused("differs from the model by", folder)
     monkeypatch.setattr(onnx_audio, "_MOST_BYTES", 1000)
     refused("one ONNX file holds 2", folder)
+
+
+def test_one_clips_prediction_imports_only_what_it_needs(tmp_path):
+    model, clip = fit(EmotionClassifier, tmp_path), write_clip(tmp_path / "clip.wav", voice())
+    command = [sys.executable, "-X", "importtime", "-m", "emodsc", "predict", model, clip]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "torch" in imported
+    assert imported & {*UNNEEDED.split()} == set()
