@@ -98,8 +98,8 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
 
     tuning, runs, folds = experiment.tune, _Runs(workspace, name, experiment), {}
     assert tuning is not None
-    validated = (runs.dataset.folds.marks & MARKS["validation"]).any(axis=1)
-    if empty := [fold for fold in runs.folds if not validated[fold]]:
+    validated = runs.dataset.folds.marks & MARKS["validation"]
+    if empty := [fold for fold in runs.folds if not validated[fold].any()]:
         raise EmodscError(f"{name}: fold {empty[0]} has no validation clips to tune on.")
     for fold in runs.folds:
         settings = tuning.model_dump(exclude={"trials"})

@@ -143,4 +143,4 @@ class Mixture:
             (total := (errors + price) / len(labels)).backward()
             return total
 
-        search.step(loss)
+        search.step(loss)  # type: ignore[no-untyped-call]
