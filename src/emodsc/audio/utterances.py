@@ -13,7 +13,7 @@ from emodsc.audio.types import Floats, Samples
 PAUSE_S = 0.5
 _LEAST, _MARGIN, _LONGEST, _DIP = (round(each / FRAME_S) for each in (0.1, 0.1, 15, 0.2))
 _SCREAM, _HARDLY, _DENSE, _FALL = round(6 / FRAME_S), 0.05, 0.25, 4
-_STEP_S = 10
+_SCRAP, _STEP_S = round(1 / FRAME_S), 10
 
 
 class Utterance(NamedTuple):
@@ -22,7 +22,7 @@ class Utterance(NamedTuple):
     end: float
     samples: Samples
     speech_s: float
-    """Its length without the margins."""
+    """Its length without margins and pauses."""
 
 
 def utterances(blocks: Iterable[Floats], rate: int, pause_s: float) -> Iterator[Utterance]:
@@ -31,8 +31,8 @@ def utterances(blocks: Iterable[Floats], rate: int, pause_s: float) -> Iterator[
     steps = (block[at : at + size] for block in blocks for at in range(0, len(block), size))
     if (first := next(steps, None)) is None:
         return
-    activity = Activity(rate, first.shape[1])
-    tracks = [_Track(channel, rate, pause_s) for channel in range(first.shape[1])]
+    activity = Activity(rate, count := first.shape[1])
+    tracks = [_Track(channel, rate, pause_s, count > 1) for channel in range(count)]
     for block in chain([first], steps, [first[:0]]):
         marks, powers = activity.mark(block, last=not len(block))
         found = [
@@ -46,8 +46,9 @@ def utterances(blocks: Iterable[Floats], rate: int, pause_s: float) -> Iterator[
 class _Track:
     """One channel. Times are in frames, and it keeps the audio from `_kept_from` on."""
 
-    def __init__(self, channel: int, rate: int, pause_s: float) -> None:
-        self._channel, self._rate, self._pause = channel, rate, round(pause_s / FRAME_S)
+    def __init__(self, channel: int, rate: int, pause_s: float, is_one_voice: bool) -> None:
+        self._channel, self._rate = channel, rate
+        self._pause_s, self._is_one_voice = pause_s, is_one_voice
         self._samples, self._kept_from = np.empty(0, np.float32), 0
         self._powers: list[float] = []
         self._marked: list[tuple[int, int]] = []
@@ -63,12 +64,17 @@ class _Track:
                 self._marked.append((frame, mark))
                 if frame - self._marked[0][0] >= _LONGEST:
                     yield from self._cut(self._quietest())
-            elif self._marked and frame - self._marked[-1][0] >= self._pause:
+            elif self._marked and frame - self._marked[-1][0] >= self._pause():
                 yield from self._cut(frame + 1)
         heard = self._kept_from + len(self._powers)
         if self._marked and not len(samples):
             yield from self._cut(heard + 1)
         self._forget((self._marked[0][0] if self._marked else heard) - _MARGIN)
+
+    def _pause(self) -> int:
+        """Where one person speaks, a word or two are more often a sentence's start than all of it."""
+        is_scrap = self._is_one_voice and self._marked[-1][0] - self._marked[0][0] < _SCRAP
+        return round(self._pause_s * (2 if is_scrap else 1) / FRAME_S)
 
     def _quietest(self) -> int:
         """Where to cut a monologue: not so near either end that a scrap is left."""
@@ -86,7 +92,7 @@ class _Track:
             samples = self._samples[: self._sample(end)].copy()
             self._forget(end)
             times = round(start, 3), round(start + len(samples) / self._rate, 3)
-            yield Utterance(self._channel, *times, samples, (last - first) * FRAME_S)
+            yield Utterance(self._channel, *times, samples, len(spoken) * FRAME_S)
 
     def _without_music(self, marked: dict[int, int], before: int) -> list[int]:
         """Music too rises from a lull, but it plays on through what was taken for a pause."""

@@ -160,7 +160,7 @@ class Cutting:
             return True
         if seconds <= _SENTENCE_S and not self.pause_s:
             return all(b.start - a.end < _SENTENCE_PAUSE_S for a, b in pairwise(found))
-        return len(found) == 1 and seconds - found[0].speech_s <= _CLIP_S
+        return len(found) == 1 and seconds - (found[0].end - found[0].start) <= _CLIP_S
 
     def _spoken(
         self, name: str | None, found: Iterable[Utterance], rate: int, wanted: Sequence[int | None]

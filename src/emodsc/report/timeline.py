@@ -30,7 +30,7 @@ def write_timeline(
     write_page(
         path,
         "timeline.html",
-        model=shown_path(model),
+        model=shown_path(Path(model).name or model),
         recordings=[_recording(*each) for each in files.items()],
         colours={name: _USUAL.get(name) or next(spare) for name in outputs},
         ranges=ranges,
