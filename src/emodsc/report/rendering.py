@@ -24,6 +24,8 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    # An interval ends where it ends.
+    "lines.solid_capstyle": "butt",
     "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "emodsc",
