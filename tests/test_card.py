@@ -131,6 +131,14 @@ def test_each_fold_says_who_is_in_each_split(folds):
             assert len(found.names) <= 10
 
 
+def test_clips_without_a_speaker_are_named_by_their_corpus():
+    nameless = fake_catalog({"jl": 1}, 1).with_columns(speaker=pl.lit(None, pl.String))
+    catalog = pl.concat([fake_catalog({"emodb": 3}, 1), nameless])
+    (fold,) = members(dataset_of(catalog, split={"train_only": ["jl"]}, balance="none").folds)
+    found = [(each.clips, each.speakers, each.unnamed) for each in fold.values()]
+    assert found == [(14, 1, ["jl"]), (7, 1, []), (7, 1, [])]
+
+
 def test_a_speaker_in_several_splits_counts_once(workspace):
     generate(workspace.raw / "synthetic", speakers=3, takes=1)
     split = {"by": "view", "views": ["noise"], "test": 0.3, "validation": 0.3}

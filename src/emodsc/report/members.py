@@ -27,7 +27,8 @@ def members(folds: Folds) -> list[dict[str, Members]]:
     names, genders = people["speaker"].to_numpy(), people["gender"].fill_null("").to_numpy()
     named, nameless = people["speaker"].is_not_null().to_numpy(), clips["speaker"].is_null()
     speaker, clip = (numbered(clips, each).astype(np.intp) for each in ("speaker", "clip_id"))
-    corpora = clips["corpus"].filter(nameless)
+    corpora = clips["corpus"].filter(nameless).unique().sort()
+    unnamed = {name: (nameless & (clips["corpus"] == name)).to_numpy() for name in corpora}
 
     def of(among: Mask) -> Members:
         present = named & (np.bincount(speaker[among], minlength=people.height) > 0)
@@ -35,12 +36,12 @@ def members(folds: Folds) -> list[dict[str, Members]]:
         all_but = bool(present.sum() > max(_LISTED, absent.sum()))
         kinds, counts = np.unique(genders[present & (genders != "")], return_counts=True)
         return Members(
-            clips=np.count_nonzero(np.bincount(clip[among])),
+            clips=int(np.count_nonzero(np.bincount(clip[among]))),
             speakers=int(present.sum()),
             genders=dict(zip(kinds, counts.tolist(), strict=True)),
             names=names[absent if all_but else present].tolist(),
             all_but=all_but,
-            unnamed=corpora.filter(among[nameless.to_numpy()]).unique().sort().to_list(),
+            unnamed=[name for name, own in unnamed.items() if (own & among).any()],
         )
 
     return [{split: of(marks == bit) for split, bit in MARKS.items()} for marks in folds.marks]

@@ -66,8 +66,8 @@ def sizes(figure: "Figure", marks: Sequence[Mark], measure: Measure) -> None:
     axes = figure.subplots()
     counts, scores = [max(m.parameters, 1) for m in marks], [m.score[0] for m in marks]
     axes.semilogx(counts, scores, "o", color=_FIRST, markersize=12)
-    for mark, *point in zip(marks, counts, scores, strict=True):
-        axes.text(*point, str(mark.rank), color="white", ha="center", va="center_baseline")
+    for mark, x, y in zip(marks, counts, scores, strict=True):
+        axes.text(x, y, str(mark.rank), color="white", ha="center", va="center_baseline")
     powers = np.log10(counts)
     axes.set_xlim(10 ** (np.floor(powers.min()) - 0.2), 10 ** (np.floor(powers.max()) + 1.2))
     axes.margins(y=0.15)

@@ -17,7 +17,7 @@ from emodsc.core.hashing import digest
 
 log = logging.getLogger(__name__)
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     # A label such as `$a$` is no formula.
     "text.parse_math": False,
@@ -60,7 +60,7 @@ class Plot:
             path, {"font.family": fonts}, metadata={"CreationDate": None}, bbox_inches="tight"
         )
 
-    def _write(self, path: Path, style: dict[str, Any], **options: Any) -> None:
+    def _write(self, path: Path, style: dict[Any, Any], **options: Any) -> None:
         import matplotlib
         from matplotlib.figure import Figure
 
