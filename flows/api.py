@@ -2,6 +2,7 @@
 
 import gc
 import json
+import logging
 import os
 import secrets
 import subprocess
@@ -16,9 +17,12 @@ import psutil
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import replacing
-from emodsc.core.folders import store_folder
+from emodsc.core.folders import UserFiles, store_folder
+from emodsc.core.hashing import digest
 
 PARENT_RUN = "EMODSC_PARENT_FLOW_RUN"
+PAGES = "EMODSC_PAGES"
+"""The folder of the workspace's pages, if emodsc's own server shows them."""
 _START_TIMEOUT_S = 600
 # The database, its journal and the UI's files.
 _ROOM_BYTES = 20 * 2**20
@@ -26,7 +30,7 @@ _SETTINGS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    # emodsc's own lines go to the terminal and to Prefect. Prefect's tracebacks go to Prefect.
+    # emodsc's own lines go to the terminal and to Prefect. Prefect's own lines go to Prefect.
     "PREFECT_LOGGING_EXTRA_LOGGERS": "emodsc",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
@@ -45,6 +49,8 @@ def run_flow(name: str, *arguments: object) -> None:
     flow = resolve_name(f"emodsc_flows.{name}:{name}_flow")
     gc.freeze()
     gc.enable()
+    for logger in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(logger).addFilter(_without_traceback)
     wait_for_server(advice)
     try:
         if parent := os.environ.get(PARENT_RUN):
@@ -61,6 +67,13 @@ def run_flow(name: str, *arguments: object) -> None:
         # Both send in the background, and the server may be about to stop.
         APILogWorker.drain_all()
         EventsWorker.drain_all()
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """The user's own mistake, or Ctrl-C, is no fault in the code."""
+    if record.exc_info and isinstance(record.exc_info[1], EmodscError | KeyboardInterrupt):
+        record.exc_info = None
+    return True
 
 
 def connect(ui_port: int | None = None) -> str:
@@ -94,6 +107,8 @@ def _use_own_server(ui_port: int | None) -> Path:
     """Point Prefect at the run's server, which may still be starting, and return its log."""
     home, owner = store_folder() / "prefect", _owner()
     os.environ["PREFECT_HOME"] = str(home)
+    if ui_port is not None:
+        os.environ[PAGES] = str(UserFiles().root / "reports")
     record, log = home / f"run-{owner.pid}-{owner.create_time():.0f}.json", home / "server.log"
     if not record.exists():
         _require_room()
@@ -114,11 +129,17 @@ def _owner() -> psutil.Process:
 def _start_server(owner: psutil.Process, record: Path, log: Path, ui_port: int | None) -> None:
     # Other users of the machine can reach a loopback port too.
     password = f"emodsc:{secrets.token_urlsafe()}"
+    # One for each workspace, so that its UI shows no other's forms, runs or artifacts.
+    database = record.parent / f"{digest(str(UserFiles().home.resolve()))[:16]}.db"
+    own = {
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
+    }
     with log.open("a") as errors:
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "emodsc_flows.server", str(owner.pid), str(record)]
             + ([] if ui_port is None else [str(ui_port)]),
-            env={**os.environ, "PREFECT_SERVER_API_AUTH_STRING": password},
+            env=os.environ | own,
             cwd=record.parent,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -1,176 +1,153 @@
-"""The flows that the UI offers. Prefect makes a form of each one's arguments and docstring.
-
-The drop-downs list what params.yaml holds when this module is imported.
-"""
+"""The flows that the UI offers. fields.py describes their forms, where an empty field is None."""
 
 import os
-import signal
-import subprocess
-import sys
-import sysconfig
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
-from prefect import flow, get_run_logger, runtime
+from prefect import Flow, State, flow, runtime
 from prefect.artifacts import create_markdown_artifact
-from pydantic import Field
+from prefect.context import FlowRunContext
+from prefect.logging.handlers import APILogWorker
+from prefect.states import Completed, Failed
 
-from emodsc.core.errors import EmodscError
-from emodsc.corpora.known import CORPORA, DOWNLOADS
+from emodsc.core.errors import EmodscError, suggest
+from emodsc.core.text_tables import markdown_text
+from emodsc.pipeline.attempts import attempt, ui_file
 from emodsc.pipeline.init import git_identity
-from emodsc.pipeline.params import change_params, load_params
+from emodsc.pipeline.params import load_params
 from emodsc.pipeline.workspace import Workspace
-from emodsc.report.summaries import count_table, metric_table, shard_table
-from emodsc_flows.api import PARENT_RUN
+from emodsc_flows.api import PAGES
+from emodsc_flows.commands import Stopped, run_command
 
 WORKSPACE = Workspace()
-PARAMS = load_params(WORKSPACE.params)
-DATASETS, EXPERIMENTS = list(PARAMS.datasets), list(PARAMS.experiments) or ["none"]
-
-if TYPE_CHECKING:
-    Downloadable = str
-    AnyCorpus = str
-    DatasetName = str
-    ExperimentName = str
-else:
-    Downloadable = Literal[*DOWNLOADS]
-    AnyCorpus = Literal[*CORPORA, *PARAMS.recipes()]
-    DatasetName = Literal[*DATASETS]
-    ExperimentName = Literal[*EXPERIMENTS]
-
-KEEP = "as in params.yaml"
-_GRACE_S = 10
-_Count = Annotated[int, Field(ge=0)]
+FORMS: dict[str, Flow[..., Any]] = {}
+_FLUSH_S = 10
 
 
-@flow(name="Download corpora", persist_result=False)
-def download_corpora(corpora: list[Downloadable] = []) -> None:  # noqa: B006
-    """Fetch corpora into the store.
+def _form(name: str) -> Callable[[Callable[..., str]], None]:
+    """What the function returns, or the user's mistake, is the message of the run's last state."""
 
-    Args:
-        corpora: Leave it empty for those that params.yaml uses.
-    """
-    with _turn():
-        if corpora:
-            _run_command("emodsc", "download", *corpora)
-        else:
-            _run_command("dvc", "repro", "sources")
+    def register(function: Callable[..., str]) -> None:
+        @wraps(function)
+        def ending(*arguments: Any, **fields: Any) -> State[Any]:
+            try:
+                # A run of a UI that was killed may still be tidying up.
+                with FileLock(ui_file(WORKSPACE, "turn.lock")):
+                    return Completed(message=function(*arguments, **fields))
+            except (EmodscError, OSError) as error:
+                return Failed(message=str(error))
+            except Stopped:
+                # Prefect would call it a crash. The UI knows why, and sets the state.
+                APILogWorker.drain_all(_FLUSH_S)
+                os._exit(0)
+
+        FORMS[function.__name__] = flow(name=name, persist_result=False)(ending)
+
+    return register
 
 
-@flow(name="Build the data set", persist_result=False)
+@_form("Download corpora")
+def download_corpora(corpora: list[str] | None = None) -> str:
+    """Fetch corpora into the store."""
+    if corpora:
+        run_command("emodsc", "download", "--", *corpora)
+    else:
+        with _attempt("", {}):
+            run_command("dvc", "repro", "sources")
+    return "The log says which corpora are in."
+
+
+@_form("Build the data set")
 def build_dataset(
-    dataset: DatasetName = DATASETS[0],
-    corpora: list[AnyCorpus] = [],  # noqa: B006
-    split: Literal[
-        "as in params.yaml", "speaker", "corpus", "matrix", "recording"
-    ] = "as in params.yaml",
-    balance: Literal["as in params.yaml", "undersample", "weights", "none"] = "as in params.yaml",
-) -> None:
-    """Catalog, split, balance and audit, and draw the data card. Changes stay in params.yaml.
+    dataset: str,
+    corpora: list[str] | None = None,
+    split: str | None = None,
+    balance: str | None = None,
+) -> str:
+    """Catalog, split, balance and audit, and draw the data card.
 
-    Args:
-        dataset: The entry under `datasets` to change and show.
-        corpora: Leave it empty for those in params.yaml.
-        split: What test clips must not share with training. `recording` shares speakers.
-        balance: How to even out the classes in training.
+    Changes stay in params.yaml if the run succeeds.
     """
-    values = {"corpora": corpora, "split.by": split, "balance.by": balance}
-    with _turn():
-        _change(f"datasets.{dataset}", values)
-        _run_command("dvc", "repro", "card")
-        create_markdown_artifact(count_table(WORKSPACE, dataset), "counts")
+    if dataset not in (known := load_params(WORKSPACE.params).datasets):
+        raise EmodscError(f"Unknown data set `{dataset}`. {suggest(dataset, known)}")
+    values = {"corpora": corpora or None, "split.by": split, "balance.by": balance}
+    with _attempt(f"datasets.{dataset}", values):
+        run_command("dvc", "repro", "card")
+    _show_dataset(dataset)
+    return "The counts and the data card are under Artifacts."
 
 
-@flow(name="Cache features", persist_result=False)
-def cache_features(
-    trim: Literal["as in params.yaml", "relative", "fixed", "none"] = "as in params.yaml",
-) -> None:
-    """Extract what the experiments need and the store lacks. Changes stay in params.yaml.
+@_form("Cache features")
+def cache_features(trim: str | None = None) -> str:
+    """Extract what the experiments need and the store lacks.
 
-    Args:
-        trim: Cut silence relative to each clip's own level, under a fixed level, or not at all.
+    Changes stay in params.yaml if the run succeeds.
     """
-    with _turn():
-        _change("trim", {"mode": trim})
-        _run_command("dvc", "repro", "features")
-        create_markdown_artifact(shard_table(WORKSPACE), "shards")
+    from emodsc.report.summaries import shard_table
+
+    with _attempt("trim", {"mode": trim}):
+        run_command("dvc", "repro", "features")
+    create_markdown_artifact(shard_table(WORKSPACE), "shards", "The cache, by feature")
+    return "The shards are counted under Artifacts."
 
 
-@flow(name="Run an experiment", persist_result=False)
+@_form("Run an experiment")
 def run_experiment(
-    experiment: ExperimentName = EXPERIMENTS[0],
-    epochs: _Count = 0,
-    learning_rate: Annotated[float, Field(ge=0)] = 0,
-    seeds: Annotated[int, Field(ge=0, le=100)] = 0,
-) -> None:
-    """Train and score, and save the result as a DVC experiment. Changes stay in params.yaml.
+    experiment: str,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    seeds: int | None = None,
+) -> str:
+    """Train and score, save the result as a DVC experiment, and draw the results page.
 
-    Args:
-        experiment: An entry under `experiments`.
-        epochs: The most to train for. 0 keeps what params.yaml says.
-        learning_rate: 0 keeps what params.yaml says.
-        seeds: How many networks to train, from seed 0 up. 0 keeps what params.yaml says.
+    Changes stay in params.yaml if the run succeeds.
     """
-    values = {"epochs": epochs, "learning_rate": learning_rate, "seeds": list(range(seeds))}
-    with _turn():
-        dataset = load_params(WORKSPACE.params).experiment(experiment).dataset
-        _change(f"experiments.{experiment}.train", values)
-        name, target = f"--name=ui-{runtime.flow_run.id[-8:]}", f"evaluate@{experiment}"
-        _run_command("dvc", "exp", "run", name, target, **git_identity(WORKSPACE.root))
-        create_markdown_artifact(count_table(WORKSPACE, dataset), "counts")
-        create_markdown_artifact(metric_table(WORKSPACE, experiment), "metrics")
+    from emodsc.report.runs import note_scores, run_table, write_results_so_far
+    from emodsc.report.summaries import metric_table
 
-
-def _change(place: str, values: Mapping[str, object]) -> None:
-    given = {f"{place}.{key}": value for key, value in values.items() if value and value != KEEP}
-    change_params(WORKSPACE.params, given)
+    dataset = load_params(WORKSPACE.params).experiment(experiment).dataset
+    listed = list(range(seeds)) if seeds else None
+    values = {"epochs": epochs, "learning_rate": learning_rate, "seeds": listed}
+    # A retry has the id of the first try.
+    tries = runtime.flow_run.run_count
+    name = f"ui-{runtime.flow_run.id[-8:]}" + f"-{tries}" * (tries > 1)
+    # While the score that this run replaces is still there.
+    note_scores(WORKSPACE)
+    with _attempt(f"experiments.{experiment}.train", values):
+        targets = "card", f"evaluate@{experiment}"
+        run_command("dvc", "exp", "run", f"--name={name}", *targets, **git_identity(WORKSPACE.root))
+    rows = note_scores(WORKSPACE, f"{runtime.flow_run.name}, {name}", experiment)
+    _show_dataset(dataset)
+    scores = f"{run_table(rows[:1])}\n\n{metric_table(WORKSPACE, experiment)}"
+    create_markdown_artifact(scores, "metrics", "This run's scores")
+    create_markdown_artifact(run_table(rows), "runs", "All runs, with their settings")
+    write_results_so_far(WORKSPACE)
+    _link("results-page", "The results page", WORKSPACE.results_page)
+    return f"Saved as the DVC experiment {name}. The scores and the pages are under Artifacts."
 
 
 @contextmanager
-def _turn() -> Iterator[None]:
-    """DVC's own lock does not cover params.yaml, which a run may change first."""
-    (WORKSPACE.root / ".dvc/tmp").mkdir(exist_ok=True)
-    with FileLock(WORKSPACE.root / ".dvc/tmp/emodsc-ui.lock"):
+def _attempt(place: str, values: Mapping[str, object]) -> Iterator[None]:
+    context = FlowRunContext.get()
+    submitted = context and context.flow_run and context.flow_run.created
+    assert submitted
+    keyed = {f"{place}.{key}": value for key, value in values.items()}
+    with attempt(WORKSPACE, keyed, submitted.timestamp()):
         yield
 
 
-def _run_command(module: str, *arguments: str, **variables: str) -> None:
-    """No shell is involved. The command's own flows show as children of this one."""
-    environment = {
-        **{name: value for name, value in os.environ.items() if not name.startswith("PREFECT__")},
-        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
-        "PYTHONUNBUFFERED": "1",
-        PARENT_RUN: runtime.flow_run.id,
-        **variables,
-    }
-    log, errors = get_run_logger(), []
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        start_new_session=True,
-    )
-    assert process.stdout is not None
-    try:
-        for line in filter(None, map(str.strip, process.stdout)):
-            log.info("%s", line)
-            errors += [line] if line.lower().startswith("error:") else []
-        process.wait()
-    finally:
-        if process.poll() is None:
-            _stop(process)
-    if process.returncode:
-        raise EmodscError(errors[0] if errors else f"{module} failed. See the log.")
+def _show_dataset(name: str) -> None:
+    from emodsc.report.summaries import count_table
+
+    create_markdown_artifact(count_table(WORKSPACE, name), "counts", "Clips by class and split")
+    _link("data-card", "The data card", WORKSPACE.card)
 
 
-def _stop(process: subprocess.Popen[str]) -> None:
-    """End the whole group: first as Ctrl-C does, so that DVC releases its locks."""
-    for ending in (signal.SIGINT, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, ending)
-            process.wait(_GRACE_S)
+def _link(key: str, title: str, page: Path) -> None:
+    """A server of the user's own cannot serve the page, and a browser follows no link to a file."""
+    link = f"[{title}](/pages/{page.name})" if PAGES in os.environ else title
+    create_markdown_artifact(f"{link} is at {markdown_text(page.as_uri())}", key, title)

@@ -18,19 +18,14 @@ from typing import Any
 import psutil
 import uvicorn
 from filelock import FileLock
-from starlette.responses import HTMLResponse
 
 _SETTINGS = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
-    # Runs that share a store share its database, and may have to wait for each other.
+    # The runs of a workspace share its database, and may have to wait for each other.
     "PREFECT_SERVER_DATABASE_TIMEOUT": "120",
 }
-_SIGN_IN = (
-    "<script>localStorage.setItem('prefect-password', location.hash.slice(1));"
-    "location.replace('/deployments')</script>"
-)
 _POLL_S, _GRACE_S = 0.2, 10
 # Longer than clients keep a connection, or one would be closed just as a request is sent on it.
 _KEEP_ALIVE_S = 600
@@ -76,17 +71,6 @@ def _make_transactions_wait() -> None:
     AioSqliteConfiguration.begin_transaction = begin_locked  # type: ignore[method-assign]
 
 
-def _with_sign_in(app: Any) -> Any:
-    """Prefect's UI keeps its password in the browser. /open takes it from after the #."""
-
-    async def routed(scope: Any, receive: Any, send: Any) -> None:
-        await (HTMLResponse(_SIGN_IN) if scope.get("path") == "/open" else app)(
-            scope, receive, send
-        )
-
-    return routed
-
-
 def main() -> None:
     has_ui = len(sys.argv) > 3
     try:
@@ -111,7 +95,14 @@ def main() -> None:
 
         _make_transactions_wait()
         app = create_app(ephemeral=not has_ui, final=True)
-        return _with_sign_in(app) if has_ui else app
+        if not has_ui:
+            return app
+        from emodsc_flows.api import PAGES
+        from emodsc_flows.pages import with_pages
+
+        return with_pages(
+            app, Path(os.environ[PAGES]), os.environ["PREFECT_SERVER_API_AUTH_STRING"]
+        )
 
     server = _Server(
         uvicorn.Config(create, factory=True, log_level="warning", timeout_keep_alive=_KEEP_ALIVE_S)

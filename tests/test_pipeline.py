@@ -34,7 +34,7 @@ def test_the_run_learns_and_names_its_corpus(built):
 
 
 def test_prefect_recorded_the_flows(built):
-    with closing(sqlite3.connect(built.store / "prefect/prefect.db")) as database:
+    with closing(sqlite3.connect(next(built.store.glob("prefect/*.db")))) as database:
         query = "select flow.name, state_type from flow_run join flow on flow.id = flow_id"
         runs = set(database.execute(query))
     assert runs == {(name, "COMPLETED") for name in ("catalog", "dataset", "features")}

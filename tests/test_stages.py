@@ -19,6 +19,7 @@ from emodsc.core.files import write_json
 from emodsc.core.yaml_file import with_changes
 from emodsc.corpora.voices import generate
 from emodsc.models.saved import SavedModel
+from emodsc.pipeline.attempts import attempt
 from emodsc.pipeline.clean import clean
 from emodsc.pipeline.compare import compare
 from emodsc.pipeline.init import git_identity, init_workspace
@@ -29,6 +30,7 @@ from emodsc.pipeline.stage import running
 from emodsc.pipeline.upstream import require_current
 from emodsc.pipeline.workspace import Workspace
 from emodsc.report.ranking import read_results
+from emodsc.report.runs import note_scores
 
 SETTINGS = [
     "datasets.main={corpora: [synthetic], split: {test: 0.25, validation: 0.25}}",
@@ -294,6 +296,35 @@ def test_a_new_model_takes_the_place_of_the_last(workspace):
     assert [run.seed for run in SavedModel.read(workspace.model("one")).runs] == [4]
     assert not list(workspace.model("one").glob("*seed0*"))
     assert not list(workspace.root.glob("models/.*.tmp"))
+
+
+def test_a_run_from_a_form_that_stops_after_training_leaves_the_model_that_was_scored(workspace):
+    def stopped():
+        with attempt(workspace, {"experiments.one.train.seeds": [4]}, 0):
+            stages.train("one")
+            with Repo() as repo:
+                repo.commit("train@one", force=True)
+            shutil.rmtree(workspace.features)
+            raise KeyboardInterrupt
+
+    def kept():
+        lock = (workspace.root / "dvc.lock").read_bytes()
+        return lock, files_in(workspace.root / "models"), files_in(workspace.features)
+
+    shutil.rmtree(workspace.model("two"))
+    before = kept()
+    with pytest.raises(KeyboardInterrupt):
+        stopped()
+    assert kept() == before
+
+
+def test_the_table_of_runs_has_each_score_from_a_terminal_once(workspace):
+    note_scores(workspace)
+    rows = note_scores(workspace, "a run", "two")
+    assert [row["Run"] for row in rows] == ["a run", "terminal", "terminal"]
+    (one,) = (row for row in rows if row["Experiment"] == "one")
+    assert (one["Epochs"], one["Seeds"]) == ("", "0")
+    assert "augment noise" in one["Setup"]
 
 
 def test_clean_removes_what_the_stages_wrote_for_a_dropped_experiment(workspace):

@@ -1,6 +1,7 @@
 """Progress lines that read the same in a terminal, a CI log and Prefect."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,8 @@ from datetime import timedelta
 log = logging.getLogger(__name__)
 
 _EVERY_S = 10
+LINE = re.compile(r"(?P<what>.+?): (?P<percent>\d+)%, .*(?P<left>time left .+)")
+"""What `Progress` logs, for a process that reads another's output."""
 
 
 _bars: ContextVar[ExitStack | None] = ContextVar("bars", default=None)
@@ -45,5 +48,5 @@ class Progress:
         if (now := time.monotonic()) - self._shown >= _EVERY_S:
             self._shown = now
             left = (now - self._started) * max(self.total - self.done, 0) / max(self.done, 1)
-            note = note or f"{min(self.done / self.total, 1):.0%}"
+            note = ", ".join(filter(None, [f"{min(self.done / max(self.total, 1), 1):.0%}", note]))
             log.info("%s: %s, time left %s", self.what, note, timedelta(seconds=round(left)))
