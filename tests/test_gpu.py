@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from builders import params_for, run_here, run_to_results, voice, write_clip
+from test_finetune import EITHER_KIND, examples_of, network_on, states_of, train
 from test_networks import TRAINED, batch_for, build, small
 from tiny_encoders import save_encoder
 
@@ -106,3 +107,21 @@ def test_extract_encodes_on_the_gpu_in_its_own_process(tmp_path):
     signals = [Signal(voice(seed), 16_000) for seed in (1, 2)]
     expected = feature.pinned(Path).compute_batch(signals, str(GPU))
     np.testing.assert_allclose(load_features(out, "states").values, expected, atol=1e-5)
+
+
+@EITHER_KIND
+@pytest.mark.filterwarnings("error:.*deterministic")
+def test_fine_tuning_repeats_and_gives_the_cpus_states_and_logits(tmp_path, rank):
+    save_encoder(tmp_path)
+    feature = states_of(tmp_path, precision="float32")
+    clips = [voice(seed, seconds) for seed, seconds in enumerate((0.3, 1, 2, 31))]
+    rows = examples_of(feature, clips)
+    found = feature.compute_batch([Signal(each, 16_000) for each in clips], str(GPU))
+    for ours, theirs in zip(found, rows.inputs[0].rows, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3, rtol=1e-3)
+    networks = [network_on(feature, rank=rank) for _ in range(2)]
+    first, second = (train(each, rows, GPU).weights for each in networks)
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+    assert all(each.is_cpu for each in network_on(feature).buffers())
+    logits = [predict(networks[0], rows, 3, device) for device in (GPU, CPU)]
+    torch.testing.assert_close(*logits, atol=1e-3, rtol=1e-3)

@@ -23,7 +23,9 @@ SHAPES = {
     "embedding": (3, 2, 8),
     "egemaps": (88,),
 }
-TRAINED = [each for each in MODELS.paths if each not in ("probe", "svm")]
+# `finetune` needs an encoder, and has tests of its own.
+FROM_SHAPES = [each for each in MODELS.paths if each != "finetune"]
+TRAINED = [each for each in FROM_SHAPES if each not in ("probe", "svm")]
 
 
 def small(name):
@@ -115,7 +117,7 @@ def test_every_network_has_a_gradient_for_a_single_scale(name):
     assert 0 < sum(w.grad.norm() for w in network.parameters() if w.grad is not None) < torch.inf
 
 
-@pytest.mark.parametrize("name", MODELS.paths)
+@pytest.mark.parametrize("name", FROM_SHAPES)
 @torch.no_grad()
 def test_a_prediction_owes_nothing_to_the_batch_or_its_padding(name):
     network, lengths = build(name, 3, small(name)).eval(), [20, 67, 131, 300]

@@ -95,7 +95,18 @@ def test_yaml_past_the_limits_is_refused():
 
 @pytest.mark.parametrize(
     "preset",
-    ["demo", "starter", "emodsc", "emobox", "iemocap", "meld", "benchmark", "protocols", *PAPERS],
+    [
+        "demo",
+        "starter",
+        "emodsc",
+        "emobox",
+        "iemocap",
+        "meld",
+        "benchmark",
+        "protocols",
+        "finetune",
+        *PAPERS,
+    ],
 )
 def test_init_commits_a_workspace_without_a_git_identity(tmp_path, monkeypatch, preset):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))

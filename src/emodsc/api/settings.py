@@ -21,6 +21,7 @@ from emodsc.core.settings import explained
 from emodsc.corpora.base import SCALES
 from emodsc.corpora.clips import alike_names
 from emodsc.dataset.dataset import Dataset
+from emodsc.features.registry import FEATURES
 from emodsc.inference.rows import Rows
 from emodsc.store.recipe import Recipe
 from emodsc.tasks.kinds import Kind
@@ -49,6 +50,7 @@ class Setup:
             experiment = experiment.suited_to(kind)
             chosen = as_features(features or experiment.inputs)
             experiment.model.check_inputs(chosen)
+            experiment = experiment.on(list(map(FEATURES.describe, chosen)))
             views = list(expand(experiment.augment, lambda n: TRANSFORMS.create({"transform": n})))
             experiment.check_views(views)
         pin, trimming = pinner(UserFiles()), as_trim(trim)

@@ -14,6 +14,7 @@ FEATURES = Registry[Feature](
         "spectrogram": "emodsc.features.spectrogram:Spectrogram",
         "fbank_pitch": "emodsc.features.fbank_pitch:FbankPitch",
         "embedding": "emodsc.features.embedding:Embedding",
+        "hidden_states": "emodsc.features.hidden_states:HiddenStates",
         "egemaps": "emodsc.features.opensmile:Egemaps",
         "compare": "emodsc.features.opensmile:Compare",
     },

@@ -1,8 +1,8 @@
 """What every model provides. Importing a model's settings does not import torch."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from emodsc.core.settings import Settings
 from emodsc.features.base import Feature
@@ -31,6 +31,8 @@ class Model(Settings):
     """Whether its targets may be shares of votes, of shape (rows, classes)."""
     fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
     has_onnx_form: ClassVar[bool] = True
+    not_in_key: ClassVar[frozenset[str]] = frozenset()
+    """Fields that only say where its files are, once `on` has put their hash in another."""
 
     @property
     def code(self) -> tuple[type, ...]:
@@ -52,6 +54,10 @@ class Model(Settings):
             for feature, kind, name in zip(given, kinds, self.inputs, strict=True)
         ):
             raise ValueError(f"the model takes {', '.join(self.inputs)}, not {', '.join(kinds)}.")
+
+    def on(self, features: Sequence[Mapping[str, Any]]) -> Self:
+        """Return a copy with what `build` must know of these pinned features, as its encoder."""
+        return self
 
     def check_task(self, kind: Kind) -> None:
         """Raise ValueError if it cannot learn such targets. Any network can."""

@@ -45,6 +45,7 @@ MODELS = _Models(
         "resnet50": "emodsc.models.parallel.settings:Resnet50",
         "dual_encoder": "emodsc.models.dual_encoder.settings:DualEncoder",
         "probe": "emodsc.models.probe.settings:Probe",
+        "finetune": "emodsc.models.finetune.settings:Finetune",
         "svm": "emodsc.models.baselines.settings:Svm",
         "tdnn": "emodsc.models.baselines.settings:Tdnn",
     },

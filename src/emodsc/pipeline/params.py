@@ -26,6 +26,7 @@ from emodsc.corpora.known import CORPORA
 from emodsc.corpora.settings import CorpusSettings
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.features.base import Feature
+from emodsc.features.hidden_states import following
 from emodsc.features.registry import FEATURES
 from emodsc.tasks.kinds import kind_of
 from emodsc.training.settings import Experiment
@@ -110,7 +111,8 @@ class Params(CorpusSettings):
 
     def feature(self, name: str) -> Feature:
         """Return an entry under `features`, or the built-in feature with its defaults."""
-        return self.features.get(name) or FEATURES.create({"feature": name})
+        feature = self.features.get(name) or FEATURES.create({"feature": name})
+        return following(feature, self.features.get("embedding"))
 
     def _augmentation(self, name: str) -> Transform | SpecAugment:
         if name not in (known := [*self.augmentations, *TRANSFORMS.paths]):

@@ -52,6 +52,7 @@ class _Runs:
         self.dataset = Dataset.read(workspace.dataset(experiment.dataset))
         audit(experiment.dataset, self.dataset.folds, self.dataset.split_by)
         self.index, self.folds = Index.read(workspace.index(name)), range(len(self.dataset.folds))
+        self.experiment = experiment.on([each.feature for each in self.index.inputs])
         # A shard's name ends in its checksum, so these are the values, however they were made.
         inputs = [
             (each.padding, {v: [Path(p).name for p in paths] for v, paths in each.shards.items()})
@@ -62,7 +63,7 @@ class _Runs:
             inputs,
             self.index.views,
             code_digest("emodsc.training.fit:fit_run", *experiment.model.code, without=REPORTING),
-            self._settings(experiment),
+            self._settings(self.experiment),
         )
         """Hashes what all runs depend on. The list of seeds is no part of it."""
         self._checkpoints = store_folder() / "checkpoints" / self.key
@@ -81,6 +82,7 @@ class _Runs:
         settings = experiment.describe()
         precision = choose_precision(self._device, experiment.train.precision)
         settings["train"] |= {"seeds": None, "device": self._device, "precision": precision}
+        settings["model"] |= dict.fromkeys(experiment.model.not_in_key)
         return settings
 
     def checkpoint(self, experiment: Experiment, fold: int | str, seed: int) -> "Checkpoint":
@@ -113,7 +115,7 @@ def tune_experiment(workspace: Workspace, name: str, experiment: Experiment) -> 
             values = propose(tuning, trials)
             # The sampler may repeat itself among a few choices.
             known = [trial["score"] for trial in trials if trial["values"] == values]
-            found = known[0] if known else attempt(experiment.with_values(values))
+            found = known[0] if known else attempt(runs.experiment.with_values(values))
             trials.append({"values": values, "score": found})
             write_json(record, trials)
             runs.clear_checkpoints()
@@ -141,6 +143,7 @@ def train_experiment(
 ) -> None:
     """Fit a network for each fold and seed, and write the model's folder."""
     runs, folder, finished = _Runs(workspace, name, experiment), workspace.model(name), []
+    experiment = runs.experiment
     by_fold, seeds = dict.fromkeys(runs.folds, experiment), experiment.train.seeds
     if experiment.tune:
         tuned = read_json(workspace.tuned(name))

@@ -1,7 +1,7 @@
 """An entry under `experiments`, with its `train` and `tune` sections."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -165,6 +165,9 @@ class Experiment(Settings):
         if isinstance(tried := self.tune and self.tune.space.get("stop_on"), list):
             require_known("tune.space.stop_on", "measure", filter(None, tried), known)
         return self.model_copy(update={"train": self.train.model_copy(update=changes)})
+
+    def on(self, features: Sequence[Mapping[str, Any]]) -> "Experiment":
+        return self.model_copy(update={"model": self.model.on(features)})
 
     def check_views(self, views: Iterable[View]) -> None:
         if any(view.mask for view in views) and not self.model.takes_masks:

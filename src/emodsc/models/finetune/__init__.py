@@ -1,0 +1,1 @@
+"""Fine-tuning: the upper layers of Whisper, on the stored states of its lower ones."""
