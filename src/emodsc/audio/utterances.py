@@ -72,7 +72,7 @@ class _Track:
         self._forget((self._marked[0][0] if self._marked else heard) - _MARGIN)
 
     def _pause(self) -> int:
-        """Where one person speaks, a word or two are more often a sentence's start than all of it."""
+        """On one person's channel, a word or two are more often a sentence's start than all."""
         is_scrap = self._is_one_voice and self._marked[-1][0] - self._marked[0][0] < _SCRAP
         return round(self._pause_s * (2 if is_scrap else 1) / FRAME_S)
 

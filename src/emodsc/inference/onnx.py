@@ -98,7 +98,8 @@ def export_audio(model: TrainedModel, networks: Sequence[Calibrated], path: Path
     (feature,), rate = model.features, min(model.saved.sample_rate or RATE, RATE)
     tolerance = _COARSE_SHARE if feature.is_coarse or rate < RATE else _SHARE
     # Cut off; quiet; off centre amid silence; too long for one window.
-    for clip in (one[2000:9000], one / 30, np.pad(one, RATE) + 0.02, np.tile(one, 31)):
+    clips = (one[2000:9000], one / 30, np.pad(one, RATE) + 0.02, np.tile(one, 31))
+    for clip in (each.astype(np.float32) for each in clips):
         answer, row = session.run(None, {"audio": clip})
         expected, _ = Views(narrowed(clip, RATE, rate), rate, model.trim).row(feature)
         _require(np.linalg.norm(row - expected) / np.linalg.norm(expected), tolerance)

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 from onnx import ModelProto, numpy_helper
-from onnxscript import opset20 as op
+from onnxscript import opset20
 from torch import Tensor, nn
+
+# Its signatures do not allow for the plain lists and arrays that it takes.
+op: Any = opset20
 
 
 def trace(
@@ -18,7 +21,7 @@ def trace(
     """The first dimension of each input may have any size, and is called `axis`."""
     for name in ("torch.onnx", "onnxscript"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    sizes = torch.export.ShapesCollection()
+    sizes: Any = torch.export.ShapesCollection()
     for example in examples:
         sizes[example] = {0: torch.export.Dim.DYNAMIC}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -35,7 +38,8 @@ def trace(
             verbose=False,
         )
     assert program is not None
-    program.rename_axes({each.shape[0]: axis for each in program.model.graph.inputs})
+    shapes: list[Any] = [each.shape for each in program.model.graph.inputs]
+    program.rename_axes({shape[0]: axis for shape in shapes})
     for node in program.model.graph.all_nodes():
         # Stack traces, which name this machine's folders.
         node.metadata_props.clear()

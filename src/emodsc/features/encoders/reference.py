@@ -7,7 +7,7 @@ keys and values hardly depend on the clip, and they are so alike that a few stan
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from emodsc.audio.generated import syllables
@@ -41,6 +41,8 @@ def _prepare(layer: Layer, states: Tensor, spoken: int, padded: bool, int8: bool
         queries, keys, values = (each[0] for each in layer.split(states))
         layer.keys, layer.values, layer.biases = _merged(queries[:, :spoken], keys, values)
     if int8:
+        assert isinstance(layer.qkv, nn.Linear)
+        assert isinstance(layer.up, nn.Linear)
         even_out(layer.attention_norm, layer.qkv, states[0, :spoken])
         even_out(layer.feed_norm, layer.up, fed[0][0, :spoken])
         for name in ("qkv", "out", "up", "down"):

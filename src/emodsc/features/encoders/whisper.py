@@ -44,8 +44,8 @@ class Layer(nn.Module):
 
     def split(self, states: Tensor) -> tuple[Tensor, ...]:
         """Return queries, keys and values, each (clips, heads, frames, head's width)."""
-        joined: Tensor = self.qkv(self.attention_norm(states))
-        return joined.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+        joined: Tensor = self.qkv(self.attention_norm(states)).unflatten(2, (3, self.heads, -1))
+        return joined.permute(2, 0, 3, 1, 4).unbind()
 
     def forward(self, states: Tensor, frames: Tensor) -> Tensor:
         """`states` are (clips, most frames, width), and `frames` counts each clip's own."""
@@ -60,8 +60,8 @@ class Layer(nn.Module):
             torch.cat([own, self.biases + rest], dim=2)[:, :, None],
         )
         states = states + self.out(heard.transpose(1, 2).flatten(2))
-        fed: Tensor = self.down(gelu(self.up(self.feed_norm(states))))
-        return states + fed
+        following: Tensor = states + self.down(gelu(self.up(self.feed_norm(states))))
+        return following
 
 
 class Whisper(nn.Module):
