@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The stages call `emodsc` by name.
 REPRO := PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
-.PHONY: setup demo test run ui bench lock
+.PHONY: setup demo test run ui general bench lock
 
 setup: .venv/installed
 
@@ -28,6 +28,13 @@ run: setup
 
 ui: setup
 	$(BIN)/emodsc ui
+
+# Trains the package's ready model anew. Corpora in general/data/raw are not downloaded.
+general: setup
+	test -f general/params.yaml || $(BIN)/emodsc init general --preset general
+	cp src/emodsc/pipeline/presets/general.yaml general/params.yaml
+	cd general && $(REPRO)
+	install -D --mode=644 --target-directory=src/emodsc/models/general general/models/general/*
 
 bench: setup
 	@test -d "$(CORPORA)" || { echo "Set CORPORA to a folder with a folder for each corpus."; exit 1; }

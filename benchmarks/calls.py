@@ -44,14 +44,21 @@ class Said(NamedTuple):
     samples: np.ndarray
 
 
+def labelled(folder, labels):
+    """Yield the speaker, the file and the class of each clip that has one of the model's."""
+    for file in sorted(walk(folder, "")):
+        clip = CORPORA[folder.name].label(file.relative)
+        if not clip.excluded and (
+            emotion := labels.get(spelling(clip.source_label), labels.get(clip.emotion))
+        ):
+            yield clip.speaker, file.location, emotion
+
+
 def speakers_of(folder, labels, heard, development):
     """Return each speaker's files, with their classes."""
     found = defaultdict(list)
-    for file in sorted(walk(folder, "")):
-        clip = CORPORA[folder.name].label(file.relative)
-        if not clip.excluded:
-            emotion = labels.get(spelling(clip.source_label), labels.get(clip.emotion))
-            found[clip.speaker] += [(file.location, emotion)] * bool(emotion)
+    for speaker, *clip in labelled(folder, labels):
+        found[speaker].append(clip)
     # Two by two, since some corpora number men and women in turn.
     names = [name for n, name in enumerate(sorted(found)) if n // 2 % 2 != development]
     names = [name for name in names if speaker_hash(name) not in heard]

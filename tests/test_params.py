@@ -105,6 +105,9 @@ def test_yaml_past_the_limits_is_refused():
         "benchmark",
         "protocols",
         "finetune",
+        "best",
+        "general",
+        "research",
         *PAPERS,
     ],
 )

@@ -15,7 +15,7 @@ from emodsc.dataset.audit import Leak, audit, kept_apart
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import Folds
 from emodsc.dataset.measures import Measures
-from emodsc.training.fit import inner_folds
+from emodsc.training.inner import inner_folds
 
 LABELS = ["anger", "fear"]
 TEAMS = [(f"agent{n % 6}", f"caller{n}") for n in range(18)]

@@ -23,7 +23,7 @@ from emodsc.evaluation.other_corpus import score_corpus
 from emodsc.evaluation.score import score
 from emodsc.inference.onnx import export_onnx
 from emodsc.models.base import TrainingSet
-from emodsc.models.probe.solve import LinearNetwork
+from emodsc.models.probe.network import LinearNetwork
 from emodsc.models.registry import MODELS
 from emodsc.pipeline.compare import compare
 from emodsc.pipeline.export import export_dataset

@@ -25,7 +25,7 @@ from emodsc.models.probe.settings import Probe
 from emodsc.pipeline.evaluation import evaluate_experiment
 from emodsc.pipeline.training import train_experiment
 from emodsc.tasks.classes import Classes
-from emodsc.training.fit import inner_folds
+from emodsc.training.inner import inner_folds
 
 
 def sample(shape=(10,), classes=3, rows=120):

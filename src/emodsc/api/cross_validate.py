@@ -47,6 +47,7 @@ def cross_validate(
     split: str | Mapping[str, Any] | None = None,
     balance: str | Mapping[str, Any] = "weights",
     augment: Any = None,
+    adapt: Literal["speaker", "standardise"] | None = None,
     train: Mapping[str, Any] | None = None,
     trim: bool | str | Mapping[str, Any] = True,
     columns: Mapping[str, str] | None = None,
@@ -63,7 +64,7 @@ def cross_validate(
     with explained("Settings"):
         targets = DatasetSettings(corpora=[CORPUS], targets=targets).targets
     given = _columns(table, targets or ("label",), columns or {}, ignore_columns)
-    setup = Setup.of(model, features, augment, train, trim, kind_of(targets))
+    setup = Setup.of(model, features, augment, train, trim, kind_of(targets), adapt)
     options = TableOptions(columns or {}, ignore_columns, time_unit=time_unit)
     stretches = frame_stretches({str(each): table[each] for each in table.columns}, options)
     experiment, sources = setup.experiment, _cut(as_sources(given["path"], None), stretches)
@@ -76,6 +77,8 @@ def cross_validate(
             'The table has no speakers to keep apart. Name their column, as in columns={"speaker": '
             '"who"}, or allow shared speakers with split="recording".'
         )
+    if adapt and not speakers:
+        raise EmodscError('`adapt` needs speakers. Name their column: columns={"speaker": "who"}.')
     if folds or not split.keys() & {"folds", "test", "test_speakers"}:
         split["folds"] = folds or min(_FOLDS, max(_group_count(sources, speakers, split), 2))
     if experiment.model.fitted_by == "solving":
@@ -96,15 +99,23 @@ def cross_validate(
         dataset = build_dataset("table", catalog, settings, UserFiles(), source="")
         rows = setup.rows(dataset, clips, ["train", "validation"], device)
         plan = list(product(range(len(dataset.folds)), experiment.train.seeds))
-        bar = Progress("training", len(plan) * experiment.train.epochs)
-        runs = [fit_run(experiment, rows, fold, seed, Path(scratch), bar) for fold, seed in plan]
+        twins, folder = rows.standardised() if adapt == "standardise" else None, Path(scratch)
+        bar = Progress("training", len(plan) * experiment.train.epochs * (1 + bool(twins)))
+        runs = [fit_run(experiment, rows, *each, folder, bar) for each in plan]
+        others = [
+            fit_run(experiment, twins, fold, seed, folder, bar, name=f"standardised fold {fold}")
+            for fold, seed in plan
+            if twins
+        ]
         rows = setup.rows(dataset := dataset.as_scored(), clips, ["test"], device)
-        answers = predict_rows(Path(scratch), runs, rows, choose_device(experiment.train.device))
+        answers = predict_rows(
+            folder, runs, rows, choose_device(experiment.train.device), adapt, others
+        )
     facts = {"path": [os.fspath(p) if isinstance(p, os.PathLike) else p for p in given["path"]]}
     facts |= dict(zip(Stretch._fields, map(list, zip(*stretches, strict=True)), strict=False))
     facts |= {"speaker": speakers or [None] * len(sources), **truth}
     as_pandas = hasattr(table, "iloc")
-    return CrossValidation(dataset, rows.task, answers, catalog, facts, sources, as_pandas)
+    return CrossValidation(dataset, rows.task, answers, catalog, facts, sources, as_pandas, adapt)
 
 
 def _group_count(sources: list[Source], speakers: list[Any] | None, split: dict[str, Any]) -> int:

@@ -127,7 +127,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self.model_ = TrainedModel(folder, experiment.train.device)
             self._weights = {f: (folder / f).read_bytes() for run in runs for f in run.files}
 
-    def _answers(self, X: Any) -> NDArray[np.float64]:
+    def _answers(self, X: Any, speakers: Any = None) -> NDArray[np.float64]:
         check_is_fitted(self)
         model = self.model_
         with progress_bars(self.progress):
@@ -149,7 +149,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         others = [place for place in range(len(clips.sources)) if place not in parts]
         for place, audio in clips.audio(others):
             parts[place] = model.prepare(audio.samples, audio.sample_rate)
-        return model.predict_parts([parts[place] for place in sorted(parts)]).astype(float)
+        return model.predict_parts([parts[place] for place in sorted(parts)], speakers).astype(
+            float
+        )
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a folder like the pipeline's models/<experiment>, in place of an earlier model."""
@@ -185,13 +187,16 @@ class EmotionClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         self.classes_ = np.array(classes, object if len(set(map(type, classes))) > 1 else None)
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return the calibrated probability of each of `classes_`, shape (clips, classes)."""
-        chances = self._answers(X)
+    def predict_proba(self, X: Any, speakers: Any = None) -> NDArray[np.float64]:
+        """Return the calibrated probability of each of `classes_`, shape (clips, classes).
+
+        With a speaker for each clip, or one for all, a probe adapts to each one's other clips.
+        """
+        chances = self._answers(X, speakers)
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
+    def predict(self, X: Any, speakers: Any = None) -> NDArray[Any]:
+        best = self.predict_proba(X, speakers).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
 

@@ -14,9 +14,10 @@ from emodsc.api.clips import Source
 from emodsc.audio.clips import Audio, Clip, read_clips
 from emodsc.dataset.audit import kept_apart
 from emodsc.dataset.dataset import Dataset
-from emodsc.evaluation.score import breakdowns, score, worst_mistakes
+from emodsc.evaluation.score import adapted_rows, breakdowns, score, worst_mistakes
 from emodsc.evaluation.suspects import rank_suspects
 from emodsc.tasks.base import Task
+from emodsc.training.settings import adapted_protocol
 
 _MISTAKES, _PLAYED_S = 5, 15
 
@@ -33,6 +34,7 @@ class CrossValidation:
         facts: dict[str, list[Any]],
         sources: Sequence[Source],
         as_pandas: bool,
+        adapt: str | None,
     ) -> None:
         def table(columns: dict[str, Any]) -> Any:
             frame = pl.DataFrame(columns, strict=False)
@@ -49,7 +51,18 @@ class CrossValidation:
         self.audit = f"Passed: in no fold do two splits have the same {apart}."
         self.scores = score(task, answers)
         """As under `test` in metrics.json."""
-        self.predictions = table(task.tabulated(answers, facts_of(answers)))
+        self.adapted: dict[str, Any] | None = None
+        """With `adapt`, as under `adapted` there."""
+        columns = task.tabulated(answers, facts_of(answers))
+        if (adapted := adapted_rows(answers)) is not None:
+            self.adapted = {
+                "protocol": adapted_protocol(self.protocol, adapt),
+                **score(task, adapted),
+            }
+            twins = task.tabulated(adapted, given := facts_of(answers))
+            shared = {*given, "fold", "seed"}
+            columns |= {f"adapted_{name}": twins[name] for name in twins if name not in shared}
+        self.predictions = table(columns)
         """A row for each clip and seed, with a column for each class or scale."""
         if dataset.classes:
             own = {str(each).strip(): each for each in facts["label"]}
@@ -70,7 +83,7 @@ class CrossValidation:
         return (
             f"{name.upper()} {scores[name]:{form}} ({interval}); {self.protocol}; "
             f"{scores['clips']:,} clips scored, {len(self.excluded):,} left out."
-        )
+        ) + (f" {other[name]:{form}} on {other['protocol']}." if (other := self.adapted) else "")
 
     def _repr_html_(self) -> str:
         mistakes = [

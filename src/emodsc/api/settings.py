@@ -40,13 +40,22 @@ class Setup:
 
     @classmethod
     def of(
-        cls, model: Any, features: Any, augment: Any, train: Any, trim: Any, kind: Kind
+        cls,
+        model: Any,
+        features: Any,
+        augment: Any,
+        train: Any,
+        trim: Any,
+        kind: Kind,
+        adapt: Any = None,
     ) -> "Setup":
         if hasattr(model, "get_params"):
             own = type(model)
             model = {"model": f"{own.__module__}:{own.__name__}", **model.get_params(deep=False)}
         with explained("Settings"):
-            experiment = Experiment(dataset=CORPUS, model=model, augment=augment, train=train)
+            experiment = Experiment(
+                dataset=CORPUS, model=model, augment=augment, train=train, adapt=adapt
+            )
             experiment = experiment.suited_to(kind)
             chosen = as_features(features or experiment.inputs)
             experiment.model.check_inputs(chosen)

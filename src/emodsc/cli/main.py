@@ -45,8 +45,8 @@ def init(
     preset: Annotated[
         str,
         typer.Option(
-            help="demo, starter, emodsc, emobox, finetune, benchmark, protocols, "
-            "paper-combined-cnn, paper-parallel or paper-dual-encoder."
+            help="demo, starter, best, general, research, emodsc, emobox, finetune, benchmark, "
+            "protocols, iemocap, meld, paper-combined-cnn, paper-parallel or paper-dual-encoder."
         ),
     ] = "starter",
     changes: Annotated[

@@ -6,12 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-ModelFolder = Annotated[Path, typer.Argument(help="Such as models/cnn1d.")]
+Model = Annotated[
+    str, typer.Argument(help="`general`, a folder such as models/probe, or a Hugging Face id.")
+]
 Side = Annotated[str, typer.Argument(help="REV, `workspace`, EXPERIMENT, or REV:EXPERIMENT.")]
 
 
 def evaluate(
-    model: ModelFolder, corpus: Annotated[str, typer.Argument(help="Built in, or in params.yaml.")]
+    model: Model, corpus: Annotated[str, typer.Argument(help="Built in, or in params.yaml.")]
 ) -> None:
     """Score a trained model on another corpus, as JSON."""
     from emodsc.core.workers import run_in_pool
@@ -44,7 +46,7 @@ def compare(
 
 
 def onnx(
-    model: Annotated[str, typer.Argument(help="`general`, or a folder such as models/probe.")],
+    model: Model,
     out: Annotated[Path, typer.Argument(help="The folder to make.")],
     audio: Annotated[
         bool, typer.Option("--audio", help="Write one file from samples to answers.")

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from emodsc.cli.models import Model
 from emodsc.core.errors import EmodscError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    model: Annotated[str, typer.Argument(help="`general`, or a folder such as models/cnn1d.")],
+    model: Model,
     audio: Annotated[
         list[Path], typer.Argument(help="Files, folders of them, or - for standard input.")
     ],

@@ -14,7 +14,7 @@ from emodsc.dataset.dataset import Corrections, Dataset, LabelMap
 from emodsc.dataset.duplicates import with_duplicate_reasons
 from emodsc.dataset.folds import MARKS, Folds, Mask, numbered
 from emodsc.dataset.labels import labelled, with_classes, without_scored_ties
-from emodsc.dataset.settings import Balance, DatasetSettings, Split
+from emodsc.dataset.settings import UNSEEN_CORPORA, Balance, DatasetSettings, Split
 from emodsc.dataset.split import split_clips
 from emodsc.dataset.targets import rated, require_trainable, with_targets
 
@@ -57,6 +57,8 @@ def build_dataset(
                 if MARKS["validation"] not in marks
             ]
     audit(name, folds, settings.split.by)
+    tested = set(folds.clips["corpus"].filter(folds.ever_in("test")))
+    is_across = settings.split.by == "speaker" and tested <= set(settings.split.test_only)
     return Dataset(
         folds=folds,
         classes=folds.clips["label"].drop_nulls().unique().sort().to_list(),
@@ -64,7 +66,7 @@ def build_dataset(
         absent=absent,
         label_map=label_map,
         split_by=settings.split.by,
-        protocol=settings.split.protocol,
+        protocol=UNSEEN_CORPORA if is_across else settings.split.protocol,
         class_weights=settings.balance.by == "weights" and not targets,
         notes=notes,
         shares_recordings=settings.split.shares_recordings,

@@ -10,7 +10,8 @@ from emodsc.dataset.votes import Votes
 ORIGINAL = "original"
 """The name of the view that is the clip itself."""
 MAX_FOLDS = 1000
-ACROSS_CORPORA = "unseen corpora, each clip once, by a model trained on one other corpus"
+UNSEEN_CORPORA = "unseen corpora"
+ACROSS_CORPORA = f"{UNSEEN_CORPORA}, each clip once, by a model trained on one other corpus"
 
 
 class Balance(Settings):
@@ -101,7 +102,7 @@ class Split(Settings):
         shared = self.shares_recordings and self.by != "view"
         return {
             "speaker": "unseen speakers",
-            "corpus": "unseen corpora",
+            "corpus": UNSEEN_CORPORA,
             "matrix": ACROSS_CORPORA,
             "recording": "by recording (speakers shared with training)",
             "view": "by view (speakers and recordings shared with training)",

@@ -1,16 +1,14 @@
 """`emodsc evaluate`: a trained model's scores on a corpus that it has never heard."""
 
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
+from torch import Tensor
 
 from emodsc.audio.clips import Audio, Clip, read_clips
-from emodsc.audio.decode import UnusableAudio
 from emodsc.audio.trim import Trim
-from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.folders import UserFiles
 from emodsc.core.workers import Runner
@@ -20,10 +18,11 @@ from emodsc.dataset.catalog import STRETCH, completed, usable
 from emodsc.dataset.cataloguing import make_catalog
 from emodsc.evaluation.score import rounded, score
 from emodsc.inference.model import TrainedModel
+from emodsc.inference.pieces import Piece
+from emodsc.inference.prediction import Prediction
 from emodsc.models.saved import speaker_hash
 from emodsc.tasks.base import Task
-
-_BATCH = 32
+from emodsc.training.settings import adapted_protocol
 
 
 def score_corpus(
@@ -38,26 +37,35 @@ def score_corpus(
         raise EmodscError(f"{corpus.name} has no clip to score on the {task.kind.name} {names}.")
     locations = {file.path: file.location for file in find_audio(user, corpus)}
     wanted = [Clip(locations[path], *rest) for path, *rest in scored["path", *STRETCH].rows()]
-    decoded = np.array([*map(_answers(model, wanted).get, wanted)], float)
+    outputs = [*map(_outputs(model, [*dict.fromkeys(wanted)]).__getitem__, wanted)]
     others, scores = clips.height - scored.height, partial(_scores, task, scored)
-    return {"corpus": corpus.name, **task.on_other_corpus(scored, others, decoded, scores)}
+
+    def report(speakers: list[str | None] | None) -> dict[str, Any]:
+        decoded = model.ensemble.answers(outputs, speakers).astype(float)
+        return task.on_other_corpus(scored, others, decoded, scores)
+
+    found = {"corpus": corpus.name, **report(None)}
+    if model.ensemble.adapts and scored["speaker"].count():
+        protocol = adapted_protocol("an unseen corpus", "speaker")
+        found["adapted"] = {"protocol": protocol, **report(scored["speaker"].to_list())}
+    return found
 
 
-def _answers(model: TrainedModel, clips: list[Clip]) -> dict[Clip, Floats]:
-    answers: dict[Clip, Floats] = {}
-    prepared = ((clip, _prepared(model, clip, audio)) for clip, audio in read_clips(clips))
-    while batch := dict(islice(prepared, _BATCH)):
-        answers.update(zip(batch, model.predict_parts([*batch.values()]), strict=True))
-    return answers
-
-
-def _prepared(model: TrainedModel, clip: Clip, audio: Audio | UnusableAudio) -> list[list[Floats]]:
-    try:
-        if isinstance(audio, UnusableAudio):
-            raise audio
-        return model.prepare(audio.samples, audio.sample_rate)
-    except UnusableAudio as why:
-        raise EmodscError(f"{clip.location}{clip.suffix} has changed meanwhile: {why}.") from None
+def _outputs(model: TrainedModel, clips: list[Clip]) -> dict[Clip, Tensor]:
+    places, outputs = {clip: place for place, clip in enumerate(clips)}, {}
+    pieces = (
+        Piece(Prediction(None), audio, file=places[clip])
+        if isinstance(audio, Audio)
+        else Piece(Prediction(None, error=str(audio)), file=places[clip])
+        for clip, audio in read_clips(clips)
+    )
+    for piece in model.scorer.scored(pieces):
+        clip = clips[piece.file]
+        if piece.output is None:
+            name = f"{clip.location}{clip.suffix}"
+            raise EmodscError(f"{name} has changed meanwhile: {piece.row.error}.")
+        outputs[clip] = piece.output
+    return outputs
 
 
 def _scores(task: Task, clips: pl.DataFrame, chances: np.ndarray) -> dict[str, Any]:

@@ -32,9 +32,30 @@ def score(task: Task, predictions: pl.DataFrame) -> dict[str, Any]:
             scores[f"corpus_mean_{headline}"] = np.mean(groups)
         elif len(groups) > 1:
             scores[f"{headline}_{kind}_deviation"] = np.std(groups, ddof=1)
+    if (narrowed := task.narrowed(predictions)) is not None:
+        groups = [row[headline] for row in group_scores(task, narrowed, "corpus")]
+        scores[f"own_classes_{headline}"] = np.mean(groups)
     scores["clips"] = predictions.height // predictions["seed"].n_unique()
     scores["speakers"] = predictions["speaker"].drop_nulls().n_unique()
     return rounded(scores | task.details(predictions))
+
+
+def adapted_rows(predictions: pl.DataFrame) -> pl.DataFrame | None:
+    """Return them with their adapted answers in place of the plain, if they have any."""
+    twins = {c: c.removeprefix("adapted_") for c in predictions.columns if c.startswith("adapted_")}
+    return predictions.drop(*twins.values(), "^raw_.*$").rename(twins) if twins else None
+
+
+def all_scores(task: Task, predictions: pl.DataFrame, *keys: str) -> list[dict[str, Any]]:
+    """As `group_scores`, with the headline adapted, and over a corpus's own classes."""
+    rows, headline = group_scores(task, predictions, *keys), task.headline
+    for prefix, own in (("", predictions), ("adapted_", adapted_rows(predictions))):
+        narrowed = task.narrowed(own) if own is not None and rows and "corpus" in keys else None
+        for name, other in ((prefix, own if prefix else None), (f"{prefix}own_classes_", narrowed)):
+            others = [] if other is None else group_scores(task, other, *keys)
+            for row, found in zip(rows, others, strict=False):
+                row[name + headline] = found[headline]
+    return rows
 
 
 def group_scores(task: Task, predictions: pl.DataFrame, *keys: str) -> list[dict[str, Any]]:
@@ -84,7 +105,7 @@ def breakdowns(task: Task, dataset: Dataset, every_view: pl.DataFrame) -> list[d
     groups = [
         (kind, row.pop(kind), row)
         for kind in ("corpus", "gender", "speaker", "fold", "seed", "view")
-        for row in group_scores(task, (views if kind == "view" else tested).drop_nulls(kind), kind)
+        for row in all_scores(task, (views if kind == "view" else tested).drop_nulls(kind), kind)
     ]
     if dataset.split_by == "matrix":
         cells = clip_rows(dataset, every_view).partition_by("trained_on", "corpus", as_dict=True)

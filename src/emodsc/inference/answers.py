@@ -28,9 +28,9 @@ class Answers:
             )
         if speakers is not None and self._adapt and not self.adapts:
             raise EmodscError(
-                "This model cannot adapt to a speaker: only a probe of classes can, unless an "
-                "older emodsc trained it. Name no speakers, or turn adaptation off with "
-                "`--no-adapt` or `adapt=False`."
+                "This model cannot adapt to a speaker: only a probe of classes can, if it learnt "
+                "from four or more named speakers, and not in emodsc 0.1.0. Name no speakers, or "
+                "turn adaptation off with `--no-adapt` or `adapt=False`."
             )
 
     def rows(self, pieces: Sequence[Piece]) -> list[Prediction]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from emodsc.audio.types import Floats
 from emodsc.features.base import Feature
+from emodsc.inference.adapt import WithEvidence, can_adapt, decoded
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict_values
 from emodsc.models.saved import SavedModel
@@ -26,13 +27,13 @@ class Ensemble:
     @property
     def adapts(self) -> bool:
         """Whether `answers` can make use of speakers."""
-        return False
+        return all(map(can_adapt, self.networks))
 
     def outputs(self, clips: Sequence[Parts]) -> list[Tensor]:
         """Return (networks, parts, width) for each clip: a few numbers, and all that it needs."""
         rows = [part for parts in clips for part in parts]
         outputs = [
-            predict_values(network, run, self._features, rows, self._device)
+            predict_values(WithEvidence(network), run, self._features, rows, self._device)
             for network, run in zip(self.networks, self._saved.predicting, strict=True)
         ]
         return list(torch.stack(outputs).split(list(map(len, clips)), dim=1))
@@ -48,12 +49,14 @@ class Ensemble:
         A clip is adapted to the others of its speaker, unless that is None. A class that is not
         `allowed` gets no probability.
         """
-        task, joined = self._saved.task, torch.cat(list(outputs), dim=1)
-        if allowed is not None:
-            joined = joined.masked_fill(~torch.tensor(allowed), -torch.inf)
-        decoded = [
-            task.decode(each, run.temperature)
-            for each, run in zip(joined, self._saved.predicting, strict=True)
+        task, parts = self._saved.task, [each.shape[1] for each in outputs]
+        voices = [each for each, n in zip(speakers or (), parts, strict=False) for _ in range(n)]
+        mask, joined = None if allowed is None else torch.tensor(allowed), torch.cat([*outputs], 1)
+        each_network = [
+            decoded(network, task, run.temperature, evidence, voices, mask)
+            for network, run, evidence in zip(
+                self.networks, self._saved.predicting, joined, strict=True
+            )
         ]
-        by_clip = torch.stack(decoded).mean(0).split([each.shape[1] for each in outputs])
+        by_clip = torch.stack(each_network).mean(0).split(parts)
         return torch.stack([each.mean(0) for each in by_clip]).numpy()

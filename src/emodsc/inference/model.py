@@ -23,6 +23,7 @@ from emodsc.core.settings import explained
 from emodsc.features.registry import FEATURES
 from emodsc.inference.answers import Answers
 from emodsc.inference.ensemble import Ensemble, Parts
+from emodsc.inference.find import find_model
 from emodsc.inference.pieces import Cutting, Piece
 from emodsc.inference.prediction import Prediction
 from emodsc.inference.scoring import Scorer
@@ -43,7 +44,9 @@ class TrainedModel:
 
     def __init__(self, folder: Path, device: str) -> None:
         if not (folder / "model.json").is_file():
-            raise EmodscError(f"{folder} has no model.json. Give a folder such as models/cnn1d.")
+            raise EmodscError(
+                f"{folder} has no model.json. Give `general`, or a folder such as models/cnn1d."
+            )
         if any(folder.glob("*.onnx")) and not any(folder.glob("*.safetensors")):
             raise EmodscError(f"{folder} is for onnxruntime. Give the folder it was exported from.")
         self.folder = folder
@@ -168,9 +171,11 @@ class TrainedModel:
         chunks = [chunks] if is_one else chunks
         return map(answer, cutting.of_stream((as_block(each, rate) for each in chunks), rate))
 
-    def predict_parts(self, clips: Sequence[Parts]) -> Floats:
+    def predict_parts(self, clips: Sequence[Parts], speakers: Speakers = None) -> Floats:
         """Return the mean answer of the networks and of each clip's parts."""
-        return self.ensemble.answers(self.ensemble.outputs(clips))
+        Answers(self.saved, self.ensemble, None, adapt=True).check_speakers(speakers)
+        voices = [_name(each) for _, each in _with_speakers(clips, speakers)]
+        return self.ensemble.answers(self.ensemble.outputs(clips), voices)
 
 
 def _several(paths: Locations) -> Iterable[Location]:
@@ -189,9 +194,13 @@ def _with_speakers(clips: Iterable[Any], speakers: Speakers) -> Iterable[tuple[A
     return zip(clips, speakers, strict=True)
 
 
-def _named(piece: Piece, speaker: Hashable) -> Piece:
+def _name(speaker: Hashable) -> Hashable:
     """A table's missing value names nobody."""
-    if piece.row.speaker or str(speaker) in ("", "None", "nan", "<NA>"):
+    return None if str(speaker) in ("", "None", "nan", "<NA>") else speaker
+
+
+def _named(piece: Piece, speaker: Hashable) -> Piece:
+    if piece.row.speaker or _name(speaker) is None:
         return piece
     return piece._replace(row=replace(piece.row, speaker=speaker), voice=(speaker,))
 
@@ -211,5 +220,5 @@ def _reported(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def load_model(folder: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
-    """Load a folder such as `models/cnn1d`, which needs nothing else of its workspace."""
-    return TrainedModel(Path(folder), device)
+    """Load `general`, a folder such as `models/cnn1d`, or a Hugging Face id `owner/name`."""
+    return TrainedModel(find_model(folder), device)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from emodsc.audio.types import Floats
+from emodsc.core.errors import EmodscError
 from emodsc.features.base import Feature
+from emodsc.inference.adapt import WithEvidence, can_adapt, decoded
 from emodsc.inference.batches import Examples, as_input, loaded
 from emodsc.inference.device import repeatable
 from emodsc.models.saved import Run
@@ -51,26 +53,50 @@ def predict_values(
 
 
 def predict_rows(
-    folder: Path, runs: Sequence[Run], rows: Rows, device: torch.device
+    folder: Path,
+    runs: Sequence[Run],
+    rows: Rows,
+    device: torch.device,
+    adapt: str | None = None,
+    standardised: Sequence[Run] = (),
 ) -> pl.DataFrame:
-    """Return a row for each seed and each of `rows`, answered by its own fold's network."""
+    """Return a row for each seed and each of `rows`, answered by its own fold's network.
+
+    With `adapt`, each answer's column has a twin that starts with `adapted_`. `standardised` has a
+    twin of each run, which learnt from values that were standardised within each speaker.
+    """
     import polars as pl
 
     task, tables = rows.task, []
     for run in runs:
         inputs = rows.inputs(run.frames, device)
-        network = cache(partial(run.network, task))
+        networks = cache(partial(run.network, task))
         for split in rows.splits:
-            if len(examples := rows.examples(inputs, run.fold, split)):
-                weights = folder / run.weights_for(split)
-                outputs = predict(network(weights), examples, run.train["batch_size"], device)
-                raw = task.answers(task.decode(outputs, 1).numpy())
-                table = rows.table(run.fold, split).select(
-                    *_COLUMNS,
-                    *task.columns,
-                    seed=pl.lit(run.seed, pl.Int64),
-                    **task.answers(task.decode(outputs, run.temperature).numpy()),
-                    **{f"raw_{name}": raw[name] for name in raw.keys() & {"confidence"}},
-                )
-                tables.append(table)
-    return pl.concat(tables)
+            if not len(examples := rows.examples(inputs, run.fold, split)):
+                continue
+            network, table = networks(folder / run.weights_for(split)), rows.table(run.fold, split)
+            evidence = predict(WithEvidence(network), examples, run.train["batch_size"], device)
+            decode = partial(decoded, network, task, evidence=evidence)
+            raw = task.answers(decode(1).numpy())
+            answers = task.answers(decode(run.temperature).numpy())
+            if adapt == "speaker":
+                found = decode(run.temperature, speakers=_voices(network, table, run.fold))
+                answers |= {f"adapted_{k}": v for k, v in task.answers(found.numpy()).items()}
+            answers |= {f"raw_{name}": raw[name] for name in raw.keys() & {"confidence"}}
+            seed = pl.lit(run.seed, pl.Int64)
+            tables.append(table.select(*_COLUMNS, *task.columns, seed=seed, **answers))
+    predictions = pl.concat(tables)
+    if adapt != "standardise":
+        return predictions
+    others = predict_rows(folder, standardised, rows.standardised(), device)
+    answered = others.drop(*_COLUMNS, *task.columns, "seed", "^raw_.*$")
+    return predictions.with_columns(answered.select(pl.all().name.prefix("adapted_")))
+
+
+def _voices(network: nn.Module, table: pl.DataFrame, fold: int) -> list[Hashable]:
+    if not can_adapt(network):
+        raise EmodscError(
+            f"Fold {fold} trains on under four named speakers, too few to learn how speakers "
+            "differ. Add speakers, or remove `adapt`."
+        )
+    return [speaker and (speaker, view) for speaker, view in table["speaker", "view"].rows()]

@@ -1,6 +1,7 @@
 """A data set's rows beside their features."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from emodsc.dataset.folds import bits, placed
 from emodsc.dataset.settings import ORIGINAL
 from emodsc.inference.batches import Examples, Series, Table, as_input
 from emodsc.inference.device import has_room
+from emodsc.inference.standardise import by_speaker
 from emodsc.store.index import Index
 from emodsc.tasks.known import task_of
 
@@ -66,6 +68,15 @@ class Rows:
             lambda wanted: [(each.load(root, wanted), each.padding) for each in index.inputs],
             splits,
         )
+
+    def standardised(self) -> "Rows":
+        """Return them with each speaker's values standardised, view by view."""
+        voices = self._rows.group_by(pl.coalesce("speaker", "corpus"), "stored")
+        groups = voices.agg(pl.col("place").unique().sort())["place"].to_list()
+        other = copy(self)
+        other._values = [(by_speaker(values, groups), 0.0) for values, _ in self._values]
+        other.inputs = lru_cache(1)(other._inputs)
+        return other
 
     def _inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
         """Return each input, with time series cut or padded to `frames` if that is given."""

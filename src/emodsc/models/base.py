@@ -31,6 +31,8 @@ class Model(Settings):
     """Whether its targets may be shares of votes, of shape (rows, classes)."""
     fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
     has_onnx_form: ClassVar[bool] = True
+    adapts: ClassVar[bool] = False
+    """Whether its networks for classes get an `adapter`, and give it their `evidence`."""
     not_in_key: ClassVar[frozenset[str]] = frozenset()
     """Fields that only say where its files are, once `on` has put their hash in another."""
 
@@ -80,6 +82,10 @@ class TrainingSet(NamedTuple):
     folds: "Tensor"
     """Inner folds, numbered from 0, which keep speakers apart."""
     task: "Task"
+    voices: "Tensor | None" = None
+    """Numbers each view of each speaker, if enough speakers are named to learn how they differ."""
+    transfer: bool = False
+    """Whether each inner fold is a corpus, and the weights make the corpora count alike."""
 
 
 class Solution(NamedTuple):
@@ -100,6 +106,10 @@ class SolvedModel(Model):
 
     refit: bool = True
     """Once the validation clips are scored, learn from them too."""
+
+    def transfers(self) -> bool | None:
+        """Whether it wants whole corpora for inner folds. None leaves it to the data set."""
+        return False
 
     def check_inputs(self, given: Sequence[Feature]) -> None:
         if series := [FEATURES.name(feature) for feature in given if feature.series]:

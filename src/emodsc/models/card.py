@@ -12,8 +12,14 @@ _FINAL = "These are the scores of the folds' networks. The one that predicts lea
 
 
 def write_model_card(
-    folder: Path, name: str, saved: SavedModel, scores: list[dict[str, Any]]
+    folder: Path,
+    name: str,
+    saved: SavedModel,
+    scores: list[dict[str, Any]],
+    adapted: str | None = None,
+    notes: str = "",
 ) -> None:
+    """`adapted` is the protocol of the adapted scores, and `notes` are the author's Markdown."""
     first = saved.predicting[0]
     credits = [(each, *saved.credits.get(each, ("not stated", ""))) for each in saved.corpora]
     header = [_heading(key, saved.task.headline) for key in (scores or [{}])[0]]
@@ -24,12 +30,14 @@ def write_model_card(
         f"Inputs: {', '.join(markdown_text(_input(each['feature'])) for each in saved.inputs)}.",
         f"{saved.task.kind.name.capitalize()}: {', '.join(map(markdown_text, saved.task.names))}.",
         USAGE,
+        *filter(None, [notes.strip()]),
         "## Scores",
         f"Protocol: {saved.protocol}. Other voices, languages and microphones usually score lower.",
+        *[f"Protocol of the adapted scores: {adapted}."] * bool(adapted),
         *[_FINAL] * bool(saved.final),
         markdown_table(header, [list(each.values()) for each in scores]) if scores else "None.",
         "## Corpora",
-        "Their licences may limit the use of this model.",
+        "It learnt from these, whose licences may limit its use.",
         markdown_table(["Corpus", "Licence", "Cite"], credits),
     ]
     with replacing(folder / "README.md") as temporary:
@@ -37,7 +45,8 @@ def write_model_card(
 
 
 def _heading(key: str, headline: str) -> str:
-    return key.replace("_", " ").capitalize().replace(headline.capitalize(), headline.upper())
+    words = key.capitalize().split("_")
+    return " ".join(word.upper() if word.lower() == headline else word for word in words)
 
 
 def _input(feature: dict[str, Any]) -> str:

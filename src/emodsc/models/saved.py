@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 VERSION = 4
+_RUNS = ("runs", "standardised")
 Epoch = dict[str, float]
 Weights = dict[str, "Tensor"]
 
@@ -96,6 +97,8 @@ class SavedModel:
     """Fitted on all clips, after `runs` were scored."""
     targets: list[str] = field(default_factory=list)
     """The scales that it predicts, if it has no classes."""
+    standardised: list[Run] = field(default_factory=list)
+    """For the scores under `adapt: standardise`, a twin of each of `runs`."""
 
     @property
     def outputs(self) -> list[Any]:
@@ -106,7 +109,7 @@ class SavedModel:
         return [self.final] if self.final else self.runs
 
     def write(self, folder: Path) -> None:
-        runs = {"runs": [run.describe() for run in self.runs]}
+        runs = {key: [run.describe() for run in getattr(self, key)] for key in _RUNS}
         final = {"final": self.final and self.final.describe()}
         write_json(folder / "model.json", {"version": VERSION, **vars(self), **runs, **final})
 
@@ -124,7 +127,7 @@ class SavedModel:
         for each in facts["inputs"] if version < 4 else ():
             each["feature"] = as_first_encoded(each["feature"])
         facts["final"] = facts.get("final") and Run(**facts["final"])
-        return cls(**facts | {"runs": [Run(**run) for run in facts["runs"]]})
+        return cls(**facts | {key: [Run(**run) for run in facts.get(key, ())] for key in _RUNS})
 
     @property
     def task(self) -> Task:

@@ -20,7 +20,7 @@ from emodsc.pipeline.finished_runs import run_folder
 from emodsc.pipeline.plot_files import write_plot
 from emodsc.pipeline.workspace import Workspace
 from emodsc.store.index import Index
-from emodsc.training.settings import Experiment
+from emodsc.training.settings import Experiment, adapted_protocol
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,12 @@ _SPLITS = ["test", "validation"]
 def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment) -> pl.DataFrame:
     """Return those of every view. `train` makes them for the card, and the store keeps them."""
     folder = workspace.model(name)
-    runs, dataset = SavedModel.read(folder).runs, workspace.dataset(experiment.dataset)
+    saved, dataset = SavedModel.read(folder), workspace.dataset(experiment.dataset)
     files = [dataset, workspace.index(name), folder / "model.json"]
-    files += [folder / file for run in runs for file in run.files]
+    files += [folder / file for run in (*saved.runs, *saved.standardised) for file in run.files]
     code = code_digest(held_out_predictions, *experiment.model.code)
     # No device: as with a feature's rows, it may change only the last digits.
-    key = digest([file_digest(require_output(file)) for file in files], code)
+    key = digest([file_digest(require_output(file)) for file in files], code, experiment.adapt)
     with suppress(EmodscError):
         return read_frame(run_folder(key) / "predictions.parquet", VERSION)[0]
     from emodsc.inference.predict import predict_rows
@@ -44,7 +44,10 @@ def held_out_predictions(workspace: Workspace, name: str, experiment: Experiment
 
     index = Index.read(workspace.index(name))
     rows = Rows.of(Dataset.read(dataset).as_scored(), index, workspace.root, _SPLITS)
-    predictions = predict_rows(folder, runs, rows, choose_device(experiment.train.device))
+    device = choose_device(experiment.train.device)
+    predictions = predict_rows(
+        folder, saved.runs, rows, device, experiment.adapt, saved.standardised
+    )
     write_frame(run_folder(key) / "predictions.parquet", predictions, VERSION)
     return predictions
 
@@ -73,6 +76,9 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
         write_plot(folder / split / "confusion.json", pairs.to_dicts(), indent=None)
         if own.height:
             metrics[split] = scoring.score(task, own)
+    if (adapted := scoring.adapted_rows(predictions.filter(split="test"))) is not None:
+        protocol = adapted_protocol(dataset.protocol, experiment.adapt)
+        metrics["adapted"] = {"protocol": protocol, **scoring.score(task, adapted)}
     if raters := rater_scores(task, dataset.folds.clips, predictions.filter(split="test")):
         metrics["raters"] = raters
     if dataset.corrections:
@@ -99,6 +105,8 @@ def evaluate_experiment(workspace: Workspace, name: str, experiment: Experiment)
     write_json(workspace.result(name), for_page, indent=None)
     headline = f"{task.headline.upper()} {metrics['test'][task.headline]:.3f}"
     log.info("%s: test %s on %s; %s", name, headline, metrics["corpora"], dataset.protocol)
+    if "adapted" in metrics:
+        log.info("%s: %.3f on %s", name, metrics["adapted"][task.headline], protocol)
 
 
 def _mean_curve(saved: SavedModel) -> list[dict[str, Any]]:

@@ -53,7 +53,9 @@ def adopt_runs(workspace: Workspace, experiment: str) -> None:
     """Put a pulled model's runs and searches in the store."""
     with suppress(*_UNUSABLE):
         saved = read_json((model := workspace.model(experiment)) / "model.json")
-        for run in filter(None, [*saved["runs"], saved.get("final")]):
+        for run in filter(
+            None, [*saved["runs"], *saved.get("standardised", ()), saved.get("final")]
+        ):
             if not (run_folder(run["key"]) / _RECORD).exists():
                 _store(_as_run(run), model)
     with suppress(*_UNUSABLE):

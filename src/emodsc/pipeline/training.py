@@ -23,7 +23,7 @@ from emodsc.dataset.audit import audit
 from emodsc.dataset.catalog import read_catalog
 from emodsc.dataset.dataset import Dataset
 from emodsc.dataset.folds import MARKS
-from emodsc.evaluation.score import group_scores, headline_rows
+from emodsc.evaluation.score import all_scores, headline_rows
 from emodsc.inference.device import choose_precision, device_name
 from emodsc.models.card import write_model_card
 from emodsc.models.saved import Run
@@ -34,7 +34,7 @@ from emodsc.pipeline.workspace import TUNED_VERSION, Workspace
 from emodsc.store.index import Index
 from emodsc.tasks.base import REPORTING
 from emodsc.training.final import all_in_training, as_one_fold, calibrated, final_settings
-from emodsc.training.settings import Experiment
+from emodsc.training.settings import Experiment, adapted_protocol
 from emodsc.training.summary import as_model
 
 if TYPE_CHECKING:
@@ -73,6 +73,35 @@ class _Runs:
         from emodsc.inference.rows import Rows
 
         return Rows.of(self.dataset, self.index, self._root, ["train", "validation"])
+
+    @cached_property
+    def standardised_rows(self) -> "Rows":
+        return self.rows.standardised()
+
+    def fitted(
+        self,
+        chosen: Experiment,
+        fold: int,
+        seed: int,
+        folder: Path,
+        progress: Progress,
+        standardised: bool = False,
+    ) -> Run:
+        """Put a run's weights in `folder`, from the store if it has them."""
+        name = f"{'standardised ' * standardised}fold {fold}"
+        how = code_digest("emodsc.inference.rows:Rows") if standardised else ""
+        if run := reuse_run(key := self.run_key(chosen, name + how, seed), folder):
+            log.info("%s: %s, seed %d is taken from the store", progress.what, name, seed)
+            progress.total -= chosen.train.epochs
+        else:
+            from emodsc.training.fit import fit_run
+
+            rows = self.standardised_rows if standardised else self.rows
+            state = self.checkpoint(chosen, name + how, seed)
+            run = keep_run(
+                key, fit_run(chosen, rows, fold, seed, folder, progress, state, name), folder
+            )
+        return replace(run, **chosen.describe())
 
     def run_key(self, experiment: Experiment, fold: int | str, seed: int) -> str:
         """Hash all that one run depends on. `experiment` may have values from tuning."""
@@ -142,37 +171,32 @@ def train_experiment(
     workspace: Workspace, name: str, experiment: Experiment, corpora: Sequence[Corpus] = ()
 ) -> None:
     """Fit a network for each fold and seed, and write the model's folder."""
-    runs, folder, finished = _Runs(workspace, name, experiment), workspace.model(name), []
+    runs, folder = _Runs(workspace, name, experiment), workspace.model(name)
     experiment = runs.experiment
     by_fold, seeds = dict.fromkeys(runs.folds, experiment), experiment.train.seeds
     if experiment.tune:
         tuned = read_json(workspace.tuned(name))
         require_version(workspace.tuned(name), tuned.get("version"), TUNED_VERSION)
         by_fold = {n: experiment.with_values(tuned["folds"][str(n)]["best"]) for n in runs.folds}
-    progress = Progress(name, len(seeds) * sum(each.train.epochs for each in by_fold.values()))
-    for (fold, chosen), seed in product(by_fold.items(), seeds):
-        if run := reuse_run(key := runs.run_key(chosen, fold, seed), folder):
-            log.info("%s: fold %d, seed %d is taken from the store", name, fold, seed)
-            progress.total -= chosen.train.epochs
-        else:
-            from emodsc.training.fit import fit_run
-
-            checkpoint = runs.checkpoint(chosen, fold, seed)
-            run = fit_run(chosen, runs.rows, fold, seed, folder, progress, checkpoint)
-            run = keep_run(key, run, folder)
-        finished.append(replace(run, **chosen.describe()))
+    count = len(seeds) * (1 + (twins := experiment.adapt == "standardise"))
+    progress = Progress(name, count * sum(each.train.epochs for each in by_fold.values()))
+    plan = [(chosen, fold, seed) for (fold, chosen), seed in product(by_fold.items(), seeds)]
+    finished = [runs.fitted(*each, folder, progress) for each in plan]
+    standardised = [runs.fitted(*each, folder, progress, True) for each in plan if twins]
     inputs = [{"trim": each.trim, "feature": each.feature} for each in runs.index.inputs]
     heard, final = runs.dataset, None
     if experiment.final:
         heard, chosen = as_one_fold(heard), final_settings([*by_fold.values()], finished)
         final = calibrated(_fit_final(workspace, name, chosen, runs), chosen, finished)
-    credits = {each.name: (each.licence, each.citation) for each in corpora}
     saved = as_model(heard, finished, inputs, read_catalog(workspace.catalog))
-    saved = replace(saved, credits=credits, final=final)
+    credits = {each.name: (each.licence, each.citation) for each in corpora}
+    saved = replace(saved, credits=credits, final=final, standardised=standardised)
     write_with_check(folder, saved, *experiment.model.code)
     # Test rows are read only now that the folds' weights are saved.
     predictions = headline_rows(runs.dataset, held_out_predictions(workspace, name, experiment))
-    write_model_card(folder, name, saved, group_scores(saved.task, predictions, "split"))
+    scores = all_scores(saved.task, predictions, "split", *["corpus"] * (len(corpora) > 1))
+    adapted = experiment.adapt and adapted_protocol(saved.protocol, experiment.adapt)
+    write_model_card(folder, name, saved, scores, adapted, experiment.card)
     runs.clear_checkpoints()
 
 

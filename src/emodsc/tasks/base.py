@@ -78,7 +78,7 @@ class Task(ABC):
         """Return the loss of outputs and targets, weighted to balance the targets given."""
 
     @abstractmethod
-    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor, weights: Tensor | None = None) -> float:
         """Return the temperature that suits these held-out outputs."""
 
     @abstractmethod
@@ -88,6 +88,10 @@ class Task(ABC):
     @abstractmethod
     def answers(self, decoded: NDArray[Any]) -> dict[str, pl.Series]:
         """Return the columns of a table of predictions."""
+
+    def narrowed(self, predictions: pl.DataFrame) -> pl.DataFrame | None:
+        """Answer each row with one of its own corpus's classes, if some corpus lacks one."""
+        return None
 
     @abstractmethod
     def sums(self, predictions: pl.DataFrame) -> Array:

@@ -58,14 +58,18 @@ class Classes(ClassReports):
         weights = None if balancing is None else self._inverse_frequencies(balancing)
         return nn.CrossEntropyLoss(weights, label_smoothing=smoothing)
 
-    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor, weights: Tensor | None = None) -> float:
         import torch
+        from torch.nn.functional import cross_entropy
+
+        # Confidence is the chance of naming the majority's class, whatever was trained on.
+        labels, shares = _leading(targets), torch.ones(len(targets)) if weights is None else weights
+
+        def loss(temperature: float) -> float:
+            return float(cross_entropy(outputs / temperature, labels, reduction="none") @ shares)
 
         # Bounded, since a small validation set with no mistakes would drive it to zero.
-        choices, loss = torch.logspace(-2, 4, 121, base=2).tolist(), self.loss()
-        # Confidence is the chance of naming the majority's class, whatever was trained on.
-        labels = _leading(targets)
-        return float(min(choices, key=lambda each: loss(outputs / each, labels).item()))
+        return float(min(torch.logspace(-2, 4, 121, base=2).tolist(), key=loss))
 
     def decode(self, outputs: Tensor, temperature: float) -> Tensor:
         return (outputs / temperature).softmax(dim=1)
@@ -78,6 +82,16 @@ class Classes(ClassReports):
             "probabilities": pl.Series(decoded),
             "confidence": pl.Series(decoded.max(axis=1)),
         }
+
+    def narrowed(self, predictions: pl.DataFrame) -> pl.DataFrame | None:
+        corpora, labels = predictions["corpus"].rank("dense").to_numpy() - 1, predictions["label"]
+        has = np.zeros((corpora.max() + 1, len(self.names)), bool)
+        has[corpora, self._numbers(labels)] = True
+        if has.all():
+            return None
+        # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
+        kept = (predictions["probabilities"].to_numpy().astype(float) + 1e-30) * has[corpora]
+        return predictions.with_columns(**self.answers(kept / kept.sum(axis=1, keepdims=True)))
 
     def sums(self, predictions: pl.DataFrame) -> Array:
         return self._counts(*map(self._numbers, predictions["label", "predicted"]))

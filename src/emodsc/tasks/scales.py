@@ -60,7 +60,7 @@ class Scales(ScaleReports):
 
         return ConcordanceLoss()
 
-    def calibrate(self, outputs: Tensor, targets: Tensor) -> float:
+    def calibrate(self, outputs: Tensor, targets: Tensor, weights: Tensor | None = None) -> float:
         return 1.0
 
     def decode(self, outputs: Tensor, temperature: float) -> Tensor:

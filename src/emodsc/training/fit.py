@@ -6,25 +6,21 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-import polars as pl
 import torch
 from torch import Tensor, nn
 
-from emodsc.core.errors import EmodscError
-from emodsc.core.hashing import rank
 from emodsc.core.progress import Progress
-from emodsc.dataset.groups import inner_groups
 from emodsc.inference.device import choose_device
 from emodsc.inference.predict import predict
 from emodsc.inference.rows import Rows
-from emodsc.models.base import SolvedModel, TrainingSet
+from emodsc.models.base import SolvedModel
 from emodsc.models.saved import Epoch, Run, write_weights
+from emodsc.training.inner import training_set
 from emodsc.training.loop import Checkpoint, Fitted, Trainer, validate, weights_of
 from emodsc.training.settings import Experiment
 
 log = logging.getLogger(__name__)
 
-INNER_FOLDS = 4
 _CPU = torch.device("cpu")
 
 
@@ -70,15 +66,15 @@ def fit(
 def _solve(model: SolvedModel, rows: Rows, fold: int, splits: list[str], seed: int) -> Fitted:
     task, inputs = rows.task, rows.inputs(None, _CPU)
     examples = rows.examples(inputs, fold, *splits)
-    targets, folds = examples.targets, inner_folds(rows.table(fold, *splits), seed)
+    targets, table = examples.targets, rows.table(fold, *splits)
     values = cast(list[Tensor], examples.take(np.arange(len(examples))))
-    network, held_out, chosen = getattr(model, task.kind.solver)(
-        TrainingSet(values, task.standardised(targets, targets), task.weights(targets), folds, task)
-    )
-    del values
+    training = training_set(model, rows, table, values, seed)
+    network, held_out, chosen = getattr(model, task.kind.solver)(training)
+    weights = training.weights if training.transfer else None
+    del values, training
     network = task.in_units(network, targets, held_out)
     held_out = task.in_units(nn.Identity(), targets, held_out)(held_out)
-    temperature = task.calibrate(held_out, targets)
+    temperature = task.calibrate(held_out, targets, weights)
     inner = task.validate(held_out / temperature, targets)
     fitted = Fitted(
         weights_of(network),
@@ -95,18 +91,6 @@ def _solve(model: SolvedModel, rows: Rows, fold: int, splits: list[str], seed: i
     refitted = _solve(model, rows, fold, ["train", "validation"], seed)
     refitted.history, refitted.validation_weights = fitted.history, fitted.weights
     return refitted
-
-
-def inner_folds(rows: pl.DataFrame, seed: int) -> Tensor:
-    """Deal out each corpus's speakers in turn. With no two speakers, deal out the recordings."""
-    groups = inner_groups(rows, least=2)
-    if groups.n_unique() < 2:
-        raise EmodscError("There is only one recording to train on. Add more.")
-    # By their audio, so that the same speakers under other names give the same model.
-    known = rows.group_by(groups.alias("group")).agg(pl.col("corpus", "take").min()).rows()
-    known.sort(key=lambda each: (each[1], rank("inner", seed, each[2])))
-    places = {name: place for place, (name, _, _) in enumerate(known)}
-    return torch.tensor([places[name] % INNER_FOLDS for name in groups])
 
 
 def fit_run(

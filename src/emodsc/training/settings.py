@@ -7,12 +7,21 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from emodsc.augment.views import View
-from emodsc.core.settings import Name, Settings, Several, listed, require_known, require_order
+from emodsc.core.settings import Name, Settings, Several, Text, listed, require_known, require_order
 from emodsc.models.base import Model
 from emodsc.models.registry import MODELS
-from emodsc.tasks.kinds import Kind
+from emodsc.tasks.kinds import OF_CLASSES, Kind
 
 Measure = Literal["uar", "accuracy", "ccc", "loss"]
+
+_ADAPTED = {
+    "speaker": "adapted to each test speaker's other clips, without their labels",
+    "standardise": "with features standardised within each speaker, test speakers included",
+}
+
+
+def adapted_protocol(protocol: str, adapt: str | None) -> str:
+    return f"{protocol}, {_ADAPTED[adapt]}" if adapt else protocol
 
 
 class Training(Settings):
@@ -120,6 +129,10 @@ class Experiment(Settings):
     tune: Tuning | None = None
     final: bool = False
     """After scoring, fit once on all clips. That network predicts."""
+    adapt: Literal["speaker", "standardise"] | None = None
+    """Also score with the help of each test speaker's other clips, without their labels."""
+    card: Text = ""
+    """Markdown for the model's card."""
 
     @field_validator("train", mode="before")
     @classmethod
@@ -153,6 +166,10 @@ class Experiment(Settings):
     def suited_to(self, kind: Kind) -> "Experiment":
         """Check it against its data set's task, whose measure replaces a default that it lacks."""
         self.model.check_task(kind)
+        if self.adapt == "speaker" and not (self.model.adapts and kind is OF_CLASSES):
+            raise ValueError(
+                "`adapt: speaker` is for a probe of classes. Any model takes `adapt: standardise`."
+            )
         known, defaults, changes = (*kind.measures, "loss"), Training(**self.model.training), {}
         for key in ("monitor", "stop_on"):
             if (measure := getattr(self.train, key)) not in (*known, None):
@@ -179,7 +196,8 @@ class Experiment(Settings):
     def settings(self) -> dict[str, Any]:
         """Return all but the features and views, which the experiment's index stands for."""
         tune = self.tune and self.tune.model_dump(mode="json")
-        return {"dataset": self.dataset, **self.describe(), "tune": tune, "final": self.final}
+        rest = self.model_dump(include={"dataset", "final", "adapt", "card"})
+        return {**self.describe(), "tune": tune, **rest}
 
     def with_values(self, values: Mapping[str, Any]) -> "Experiment":
         """Apply values for keys of `tune.space`."""

@@ -26,7 +26,7 @@ def as_model(
         classes=dataset.classes,
         targets=dataset.targets,
         inputs=inputs,
-        corpora=dataset.corpora,
+        corpora=[each for each in dataset.corpora if each in used["corpus"]],
         credits={},
         protocol=dataset.protocol,
         labels=labels | {spelling(own): label for own, label in pairs},

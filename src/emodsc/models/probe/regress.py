@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from emodsc.models.base import Solution, TrainingSet
-from emodsc.models.probe.solve import LinearNetwork, blocks_of
+from emodsc.models.probe.network import LinearNetwork, blocks_of
 
 # What leaving an even mixture costs, in squared error summed over the rows.
 _PRICE = 100

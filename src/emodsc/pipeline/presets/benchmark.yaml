@@ -17,8 +17,8 @@ datasets:
   left_out: {corpora: *four, balance: {by: weights}, split: {by: corpus, validation: 0}}
 
 experiments:
-  probe_emodb: {dataset: emodb, model: probe}
-  probe_crema_d: {dataset: crema_d, model: probe}
+  probe_emodb: {dataset: emodb, model: probe, adapt: speaker}
+  probe_crema_d: {dataset: crema_d, model: probe, adapt: speaker}
   probe_four: {dataset: four, model: probe}
   probe_left_out: {dataset: left_out, model: probe}
   probe_compare: {dataset: main, model: probe, features: [compare]}

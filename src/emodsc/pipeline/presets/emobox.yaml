@@ -22,4 +22,4 @@ features:
   embedding: {encoder: openai/whisper-small}
 
 experiments:
-  probe: {dataset: main, model: probe}
+  probe: {dataset: main, model: probe, adapt: speaker}
