@@ -1,7 +1,7 @@
 """Input scaling that is saved with the weights."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -60,9 +60,13 @@ class FlatInputs(nn.Module):
 
     def fit(self, inputs: Sequence[Tensor]) -> Tensor:
         """Take the inputs' means and deviations, and return them standardised."""
-        rows = _joined(inputs)
-        self.scaler.fit(rows.split(256))
-        return rows.sub_(self.scaler.mean).div_(self.scaler.deviation)
+        return self.fit_lazily(inputs)(slice(None))
+
+    def fit_lazily(self, inputs: Sequence[Tensor]) -> Callable[[slice], Tensor]:
+        """The same, but return a function that gives some columns, and so spares a copy of all."""
+        rows, scaler = inputs[0].flatten(1) if len(inputs) == 1 else _joined(inputs), self.scaler
+        scaler.fit(rows.split(256))
+        return lambda block: (rows[:, block] - scaler.mean[block]).div_(scaler.deviation[block])
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         standardised: Tensor = self.scaler(_joined(inputs))

@@ -3,7 +3,7 @@
 The blocks keep time linear in the clips, and the mixture is still one linear layer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -31,12 +31,12 @@ class _Head(NamedTuple):
 def solve(training: TrainingSet, shrinkages: Sequence[float]) -> Solution:
     shapes = [tuple(each.shape[1:]) for each in training.inputs]
     network = LinearNetwork(shapes, len(training.task.names))
-    rows = network.flat.fit(training.inputs)
-    blocks = list(blocks_of(shapes, upper_means=training.transfer))
-    network.head, held_out, chosen = _head(rows, blocks, training, shrinkages)
+    columns = network.flat.fit_lazily(training.inputs)
+    width, blocks = network.flat.width, list(blocks_of(shapes, upper_means=training.transfer))
+    network.head, held_out, chosen = _head(columns, width, blocks, training, shrinkages)
     if (voices := training.voices) is not None:
         blocks = list(blocks_of(shapes, upper_means=True))
-        layer, others, _ = _head(rows, blocks, training, shrinkages, voices)
+        layer, others, _ = _head(columns, width, blocks, training, shrinkages, voices)
         network.adapter = Adapter(layer.in_features, layer.out_features)
         network.adapter.weight, network.adapter.bias = layer.weight.data, layer.bias.data
         network.adapter.fit(torch.cat([held_out, others], dim=1), members_of(training), voices)
@@ -44,7 +44,8 @@ def solve(training: TrainingSet, shrinkages: Sequence[float]) -> Solution:
 
 
 def _head(
-    rows: Tensor,
+    columns: Callable[[slice], Tensor],
+    width: int,
     blocks: Sequence[slice],
     training: TrainingSet,
     shrinkages: Sequence[float],
@@ -53,7 +54,7 @@ def _head(
     """With `voices`, it learns from rows without their voice's offset. `held_out` keeps those."""
     fits, seen, held_out = [], [], []
     for block in blocks:
-        own = plain = rows[:, block]
+        own = plain = columns(block)
         if voices is not None:
             own = plain - group_offsets(plain, members_of(training), voices)[voices]
         whole, *others = discriminants(own, training, shrinkages)
@@ -73,7 +74,7 @@ def _head(
         mixture = Mixture(torch.stack(seen), training)
         mixture.fit()
         shares, across, offsets = mixture.parts()
-    layer = nn.Linear(rows.shape[1], classes)
+    layer = nn.Linear(width, classes)
     layer.weight.zero_()
     layer.bias.copy_(offsets)
     for block, (whole, *_), share in zip(blocks, fits, shares, strict=True):

@@ -1,4 +1,4 @@
-# The probe on unseen speakers and unseen corpora, and three models with nothing pretrained.
+# The probe on unseen speakers, and three models with nothing pretrained.
 # `svm` and `compare` need the `opensmile` extra.
 version: 1
 
@@ -13,14 +13,10 @@ datasets:
                       [2, 15, 16, 18], [6, 13, 17, 22]]
   emodb: {<<: *own, corpora: [emodb], split: {folds: each, validation: 0}}
   crema_d: {<<: *own, corpora: [crema_d], split: {folds: 6, validation: 0}}
-  four: {corpora: &four [ravdess, ravdess_song, crema_d, tess]}
-  left_out: {corpora: *four, balance: {by: weights}, split: {by: corpus, validation: 0}}
 
 experiments:
   probe_emodb: {dataset: emodb, model: probe, adapt: speaker}
   probe_crema_d: {dataset: crema_d, model: probe, adapt: speaker}
-  probe_four: {dataset: four, model: probe}
-  probe_left_out: {dataset: left_out, model: probe}
   probe_compare: {dataset: main, model: probe, features: [compare]}
   tdnn: {dataset: main, model: tdnn}
   svm: {dataset: main, model: svm}
