@@ -160,7 +160,9 @@ def test_python_adapts_as_the_stages_do(workspace):
     assert found.adapted["uar"] == pytest.approx(
         balanced_accuracy_score(*found.predictions["label", "adapted_predicted"]), abs=1e-5
     )
-    fitted = emodsc.EmotionClassifier(**quiet).fit(paths, table["emotion"], table["speaker"])
+    # With the true labels it would be sure of every clip, adapted or not.
+    labels = table["emotion"].shuffle(0)
+    fitted = emodsc.EmotionClassifier(**quiet).fit(paths, labels, table["speaker"])
     adapted = fitted.predict_proba(paths, speakers=table["speaker"])
     assert not np.allclose(adapted, fitted.predict_proba(paths), atol=1e-6)
     fitted.save(workspace.root / "saved")

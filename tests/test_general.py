@@ -9,9 +9,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from builders import params_for, run_to_results
 from shell import Shell
 
+import emodsc
+from emodsc import EmodscError
 from emodsc.core.yaml_file import parse_yaml
+from emodsc.corpora.voices import generate
 from emodsc.inference.find import GENERAL
 from emodsc.models.saved import SavedModel
 from emodsc.pipeline.init import preset_text

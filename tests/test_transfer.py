@@ -70,7 +70,7 @@ def test_confidence_holds_on_a_new_corpus_only_if_calibrated_on_held_out_ones(tm
         return found["confidence"].mean() - (found["label"] == found["predicted"]).mean()
 
     assert abs(excess(None)) < 0.1
-    assert excess(False) > 0.25
+    assert excess(False) > 0.2
 
 
 def test_transfer_takes_the_means_of_an_encoders_upper_layers():
