@@ -3,7 +3,7 @@
 A clip's evidence is two sets of logits: the probe's, and those of a head that learnt from rows
 without their speaker's offset. It is taken for a class's mean, plus an offset, plus noise, all
 Gaussian. The offset cannot be told without knowing which classes the other clips have, so several
-situations are weighed by how well each explains those clips.
+situations are weighed by how well each explains those clips. Each has its own way to answer.
 """
 
 import math
@@ -52,6 +52,8 @@ class Adapter(nn.Module):
     means: Tensor
     offsets: Tensor
     is_known: Tensor
+    temperature: Tensor
+    """That of its own logits, once they are centred on a speaker's."""
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
@@ -64,6 +66,7 @@ class Adapter(nn.Module):
             "means": (classes, size),
             "offsets": (size, size),
             "is_known": (classes,),
+            "temperature": (),
         }
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape))
@@ -93,6 +96,11 @@ class Adapter(nn.Module):
         self.offsets.copy_(_covariance(offsets @ whitening, weights))
         self.offsets.diagonal().add_(_LEAST_OFFSET)
         self.is_known.copy_(is_known)
+        logits = evidence[:, len(sizes) :].double()
+        centred = logits - group_offsets(logits, members, voices)[voices]
+        choices = torch.logspace(-2, 4, 61, base=2)
+        fits = torch.stack([(members * (centred / each).log_softmax(1)).sum() for each in choices])
+        self.temperature.copy_(choices[fits.argmax()])
 
     def adapted(self, evidence: Tensor, plain: Tensor) -> Tensor:
         """Return the probabilities of one speaker's clips, each given the others.
@@ -100,8 +108,23 @@ class Adapter(nn.Module):
         `plain` are those without adaptation. A clip that is like most of its speaker's keeps them,
         since nothing tells a voice that sounds angry from a caller who is angry throughout.
         """
+        cases = self._situations()
+        joint, usual = self._chances(evidence, cases), cases.usual[:, None]
+        is_mixed = ~usual.any(dim=2, keepdim=True)
+        # On a new source the classes' means are not where they were, and centring needs none.
+        logits = evidence[:, plain.shape[1] :].double()
+        centred = (logits - (logits.sum(dim=0) - logits) / len(logits)) / self.temperature.cpu()
+        unknown = self.is_known.cpu().log()
+        return (
+            (joint * is_mixed).sum(dim=(0, 2))[:, None] * (centred + unknown).softmax(dim=1)
+            + (joint * usual).sum(dim=(0, 2))[:, None] * plain
+            + (joint * ~(is_mixed | usual)).sum(dim=0)
+        )
+
+    def _chances(self, evidence: Tensor, cases: _Situations) -> Tensor:
+        """Return (situations, clips, classes), which add up to 1 for each clip."""
         values = evidence.double() @ self.whitening.cpu().double() - self.centre.cpu()
-        cases, others = self._situations(), len(values) - 1
+        others = len(values) - 1
         worth, unit = 1 / (1 + others / _MOST_CLIPS), torch.eye(values.shape[1])
         values = values * cases.gain[:, None, None]
         chances = _classes(values, cases)
@@ -117,10 +140,8 @@ class Adapter(nn.Module):
         prior = cases.log_prior + (doubt.logdet() - cases.offsets.logdet()) / 2 - spread.logdet()
         prior += (worth * others + 1) * len(unit) * cases.gain.log()
         own = _log_joint((values - offsets) @ narrowing, cases.means @ narrowing, cases)
-        logs = own + (explained + prior[:, None])[..., None]
-        joint, usual = (logs - logs.logsumexp(dim=(0, 2), keepdim=True)).exp(), cases.usual[:, None]
-        unusual: Tensor = (joint * ~usual).sum(dim=0)
-        return unusual + (joint * usual).sum(dim=(0, 2))[:, None] * plain
+        logs: Tensor = own + (explained + prior[:, None])[..., None]
+        return (logs - logs.logsumexp(dim=(0, 2), keepdim=True)).exp()
 
     def _situations(self) -> _Situations:
         means, speakers, even = (
