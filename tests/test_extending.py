@@ -172,7 +172,7 @@ def test_the_documented_plug_ins_train_and_an_edit_or_upgrade_reruns_what_it_aff
     scores.write_text(re.sub(r"(?m)^(_RESAMPLES = .*)", r"\1 + 0", scores.read_text()))
     with (shell.root / "my_linear.py").open("a") as plug_in:
         plug_in.write("# A comment.\n")
-    assert stages_run(shell.run("dvc", "repro")) == ["sources", "evaluate@mine"]
+    assert stages_run(shell.run("dvc", "repro")) == ["sources", "evaluate@mine", "report"]
     gain = shell.root / "my_gain.py"
     gain.write_text(gain.read_text().replace("/ 20", "/ 10"))
     output = shell.run("dvc", "repro", "features")

@@ -11,7 +11,6 @@ from emodsc.audio.signal import Signal
 from emodsc.audio.types import Floats
 from emodsc.core.errors import EmodscError
 from emodsc.core.files import read_json
-from emodsc.features.base import Feature
 from emodsc.features.embedding import Embedding
 
 TAIL = 8
@@ -67,12 +66,3 @@ class HiddenStates(Embedding):
                 frames = min(map(len, parts))
                 rows.append(torch.cat([each[:frames] for each in parts]).cpu().numpy().T)
         return rows
-
-
-def following(feature: Feature, embedding: Feature | None) -> Feature:
-    """Give hidden states that name no encoder that of a workspace's `embedding`."""
-    own = feature.model_fields_set
-    if not (isinstance(feature, HiddenStates) and isinstance(embedding, Embedding)):
-        return feature
-    shared = set() if "encoder" in own else {*embedding.not_in_key} - own
-    return feature.model_copy(update=embedding.model_dump(include=shared))

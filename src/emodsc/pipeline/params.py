@@ -26,7 +26,6 @@ from emodsc.corpora.known import CORPORA
 from emodsc.corpora.settings import CorpusSettings
 from emodsc.dataset.settings import ORIGINAL, DatasetSettings
 from emodsc.features.base import Feature
-from emodsc.features.hidden_states import following
 from emodsc.features.registry import FEATURES
 from emodsc.tasks.kinds import kind_of
 from emodsc.training.settings import Experiment
@@ -112,7 +111,7 @@ class Params(CorpusSettings):
     def feature(self, name: str) -> Feature:
         """Return an entry under `features`, or the built-in feature with its defaults."""
         feature = self.features.get(name) or FEATURES.create({"feature": name})
-        return following(feature, self.features.get("embedding"))
+        return _following(feature, self.features.get("embedding"))
 
     def _augmentation(self, name: str) -> Transform | SpecAugment:
         if name not in (known := [*self.augmentations, *TRANSFORMS.paths]):
@@ -165,6 +164,18 @@ class Params(CorpusSettings):
     def used_corpora(self) -> list[Corpus]:
         names = sorted({name for dataset in self.datasets.values() for name in dataset.corpora})
         return [self.corpus(name) for name in names]
+
+
+def _following(feature: Feature, other: Feature | None) -> Feature:
+    """Give hidden states that name no encoder that of a workspace's `embedding`.
+
+    They are known by name, since their code must not be in the key of every stage.
+    """
+    own = feature.model_fields_set
+    if not other or [*map(FEATURES.name, (feature, other))] != ["hidden_states", "embedding"]:
+        return feature
+    shared = set() if "encoder" in own else {*other.not_in_key} - own
+    return feature.model_copy(update=other.model_dump(include=shared))
 
 
 def check_params(document: Any) -> Params:

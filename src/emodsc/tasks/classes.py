@@ -87,7 +87,7 @@ class Classes(ClassReports):
         corpora, labels = predictions["corpus"].rank("dense").to_numpy() - 1, predictions["label"]
         has = np.zeros((corpora.max() + 1, len(self.names)), bool)
         has[corpora, self._numbers(labels)] = True
-        if has.all():
+        if has.all() or "probabilities" not in predictions:
             return None
         # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
         kept = (predictions["probabilities"].to_numpy().astype(float) + 1e-30) * has[corpora]
