@@ -47,6 +47,8 @@ bench: setup
 	$(BIN)/python benchmarks/notebook.py "$(CORPORA)"/tess
 	$(BIN)/python benchmarks/deploying.py start "$(CORPORA)"/ravdess
 	$(BIN)/python benchmarks/deploying.py onnx "$(CORPORA)"/ravdess
+	$(BIN)/python benchmarks/calls.py general "$(CORPORA)"/ravdess --time
+	$(BIN)/python benchmarks/using.py "$(CORPORA)"/ravdess
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/folds.py

@@ -62,6 +62,16 @@ def repro(scratch, corpora):
     compare("`dvc repro`, nothing to do", idle := median(idle))
     work, added = "`dvc repro` after adding a probe on `spectral162`", median(added)
     row(work, added, "Nothing to do", idle, f"{added / idle:.1f} times as long")
+    shown = run(folder, "dvc", "metrics", "show").seconds
+    for options in ((), ("--format=latex",), ("--figures=figures",)):
+        work = f"`{' '.join(('emodsc results', *options))}`, four experiments"
+        compare(
+            work, run(folder, "emodsc", "results", *options).seconds, "`dvc metrics show`", shown
+        )
+    for count in (2, 200):
+        models = ",".join(f"{{model: svm, costs: [{cost + 1}]}}" for cost in range(count))
+        grid = run(folder, "emodsc", "grid", f"--models={models}", "--features=spectral162")
+        compare(f"`emodsc grid`, {count} experiments", grid.seconds)
 
 
 def recipe(scratch, corpora):

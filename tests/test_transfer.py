@@ -1,6 +1,7 @@
 """Learning for corpora that training never heard."""
 
 import json
+import weakref
 
 import numpy as np
 import polars as pl
@@ -103,3 +104,10 @@ def test_a_corpus_is_also_scored_with_only_its_own_classes_for_answers():
     scores = json.loads(json.dumps(score(task, table)))
     assert scores["own_classes_uar"] == pytest.approx(np.mean(expected), abs=1e-5)
     assert "own_classes_uar" not in score(task, table.filter(corpus="tess"))
+
+
+def test_rows_free_their_values_as_soon_as_they_are_dropped():
+    rows = rows_of(fake_catalog({"jl": 4}))
+    values = weakref.ref(rows.inputs(None, torch.device("cpu"))[0].values)
+    del rows
+    assert values() is None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +33,9 @@ class Rows:
         """`views` is as in an `Index`."""
         self.dataset, self.splits, augmented = dataset, splits, splits[0]
         self.task = task_of(dataset.classes, dataset.targets)
-        # Folds and seeds share the inputs, which may have been copied to the device.
-        self.inputs = lru_cache(1)(self._inputs)
+        # Folds and seeds share the inputs, which may have been copied to the device. A cached
+        # method would refer to its own object, and keep gigabytes until the next collection.
+        self._held: dict[tuple[int | None, torch.device], list[Table | Series]] = {}
         folds = dataset.folds
         rows = folds.clips.with_row_index("clip").with_columns(
             is_augmented=folds.ever_in(augmented)
@@ -75,15 +75,17 @@ class Rows:
         groups = voices.agg(pl.col("place").unique().sort())["place"].to_list()
         other = copy(self)
         other._values = [(by_speaker(values, groups), 0.0) for values, _ in self._values]
-        other.inputs = lru_cache(1)(other._inputs)
+        other._held = {}
         return other
 
-    def _inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
+    def inputs(self, frames: int | None, device: torch.device) -> list[Table | Series]:
         """Return each input, with time series cut or padded to `frames` if that is given."""
-        inputs = [as_input(values, frames, padding) for values, padding in self._values]
-        if has_room(device, sum(each.nbytes for each in inputs)):
-            return [each.held_on(device) for each in inputs]
-        return inputs
+        if (frames, device) not in self._held:
+            self._held.clear()
+            inputs = [as_input(values, frames, padding) for values, padding in self._values]
+            fits = has_room(device, sum(each.nbytes for each in inputs))
+            self._held[frames, device] = [e.held_on(device) if fits else e for e in inputs]
+        return self._held[frames, device]
 
     def table(self, fold: int, *splits: str) -> pl.DataFrame:
         marks = self.dataset.folds.marks[fold][self._rows["clip"].to_numpy()]
