@@ -49,6 +49,7 @@ bench: setup
 	$(BIN)/python benchmarks/deploying.py onnx "$(CORPORA)"/ravdess
 	$(BIN)/python benchmarks/calls.py general "$(CORPORA)"/ravdess --time
 	$(BIN)/python benchmarks/using.py "$(CORPORA)"/ravdess
+	$(BIN)/python benchmarks/conditions.py general "$(CORPORA)"/ravdess
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/folds.py

@@ -158,7 +158,7 @@ def time_an_hour(name, calls, scratch):
 
 
 def time_a_stream(model, call, said):
-    """The chunks come at the pace of speech. The delay runs from an utterance's last sample."""
+    """The chunks come at the pace of speech. The delay runs from the end of the speech."""
     delays = []
     for each in sorted(said, key=lambda each: abs(each.end - each.start - 3))[:5]:
         sound = np.pad(each.samples, (RATE // 2, 2 * RATE))
@@ -170,8 +170,9 @@ def time_a_stream(model, call, said):
                 time.sleep(max(started + (first + size) / RATE - time.perf_counter(), 0))
                 yield sound[first : first + size]
 
-        arrivals = [time.perf_counter() - started for _ in model.stream(live(), RATE)]
-        delays += [at - 0.5 - (each.end - each.start) for at in arrivals[-1:]]
+        # A row ends with a margin of 0.1 s.
+        rows = (found for found in model.stream(live(), RATE) if found.emotion)
+        delays += [time.perf_counter() - started - (found.end - 0.1) for found in rows]
     row(
         "A stream's delay after 3 s, median and most",
         f"{np.median(delays):.2f}",
