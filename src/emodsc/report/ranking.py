@@ -160,7 +160,7 @@ def _chosen(params: Params, experiment: Experiment, kind: Kind) -> dict[str, str
     usual = experiment.model_copy(update={"train": Training(**experiment.model.training)})
     defaults = usual.suited_to(kind).train.model_dump(mode="json")
     train = {k: v for k, v in experiment.describe()["train"].items() if v != defaults[k]}
-    others = experiment.chosen("dataset", "model", "features", "augment", "train")
+    others = experiment.chosen("dataset", "model", "features", "augment", "train", "card")
     features = {name: params.feature(name).chosen() for name in experiment.inputs}
     own = {"model": experiment.model.chosen(), "features": features, "train": train}
     return dict(flat(own | others))
