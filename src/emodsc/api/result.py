@@ -53,13 +53,13 @@ class CrossValidation:
         """As under `test` in metrics.json."""
         self.adapted: dict[str, Any] | None = None
         """With `adapt`, as under `adapted` there."""
-        columns = task.tabulated(answers, facts_of(answers))
+        columns = task.tabulated(answers, given := facts_of(answers))
         if (adapted := adapted_rows(answers)) is not None:
             self.adapted = {
                 "protocol": adapted_protocol(self.protocol, adapt),
                 **score(task, adapted),
             }
-            twins = task.tabulated(adapted, given := facts_of(answers))
+            twins = task.tabulated(adapted, given)
             shared = {*given, "fold", "seed"}
             columns |= {f"adapted_{name}": twins[name] for name in twins if name not in shared}
         self.predictions = table(columns)

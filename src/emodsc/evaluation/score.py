@@ -49,12 +49,20 @@ def adapted_rows(predictions: pl.DataFrame) -> pl.DataFrame | None:
 def all_scores(task: Task, predictions: pl.DataFrame, *keys: str) -> list[dict[str, Any]]:
     """As `group_scores`, with the headline adapted, and over a corpus's own classes."""
     rows, headline = group_scores(task, predictions, *keys), task.headline
-    for prefix, own in (("", predictions), ("adapted_", adapted_rows(predictions))):
-        narrowed = task.narrowed(own) if own is not None and rows and "corpus" in keys else None
-        for name, other in ((prefix, own if prefix else None), (f"{prefix}own_classes_", narrowed)):
-            others = [] if other is None else group_scores(task, other, *keys)
-            for row, found in zip(rows, others, strict=False):
-                row[name + headline] = found[headline]
+    adapted = adapted_rows(predictions)
+
+    def narrowed(own: pl.DataFrame | None) -> pl.DataFrame | None:
+        return task.narrowed(own) if own is not None and rows and "corpus" in keys else None
+
+    others = {
+        "own_classes_": narrowed(predictions),
+        "adapted_": adapted,
+        "adapted_own_classes_": narrowed(adapted),
+    }
+    for prefix, other in others.items():
+        if other is not None:
+            for row, found in zip(rows, group_scores(task, other, *keys), strict=True):
+                row[prefix + headline] = found[headline]
     return rows
 
 

@@ -1,7 +1,6 @@
 """The states of Whisper's lower layers, frame by frame, from which `finetune` trains the rest."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, Self
 
@@ -49,14 +48,12 @@ class HiddenStates(Embedding):
     def compute_batch(self, signals: Sequence[Signal], device: str) -> list[Floats]:
         import torch
 
-        from emodsc.features.encoders.states import windows
+        from emodsc.features.encoders.states import encoding, windows
         from emodsc.features.encoders.whisper import Whisper
 
         network, rows = self.network(device), []
         assert isinstance(network, Whisper)
-        # As for `embedding`, a GPU's rows are stored under a CPU's key.
-        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with torch.inference_mode(), nullcontext() if device == "cpu" else exact:
+        with encoding(device):
             for signal in signals:
                 (samples, sizes), parts = windows(torch.tensor(signal.samples)), []
                 for window in samples.to(device).split(sizes.tolist()):

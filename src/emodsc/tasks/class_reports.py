@@ -59,11 +59,17 @@ class ClassReports(Task):
     def on_other_corpus(
         self, clips: pl.DataFrame, others: int, decoded: NDArray[Any], scores: Scorer
     ) -> dict[str, Any]:
-        # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
-        shared = (decoded + 1e-30) * np.isin(self.names, clips["label"].unique().to_list())
+        shared = among(decoded, np.isin(self.names, clips["label"].unique().to_list()))
         return {
             "clips_of_other_classes": others,
             "answers": "the classes that both have",
-            **scores(shared / shared.sum(axis=1, keepdims=True)),
+            **scores(shared),
             "with_all_classes": {"answers": "all of the model's classes", **scores(decoded)},
         }
+
+
+def among(chances: NDArray[Any], allowed: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Return the probabilities, given that the answer is one of the `allowed` classes."""
+    # Shares, not zeros, even if the model is all but sure of a class that is ruled out.
+    kept = (chances.astype(float) + 1e-30) * allowed
+    return np.asarray(kept / kept.sum(axis=1, keepdims=True))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emodsc.tasks.base import Array
-from emodsc.tasks.class_reports import ClassReports
+from emodsc.tasks.class_reports import ClassReports, among
 from emodsc.tasks.kinds import OF_CLASSES
 
 if TYPE_CHECKING:
@@ -89,9 +89,8 @@ class Classes(ClassReports):
         has[corpora, self._numbers(labels)] = True
         if has.all() or "probabilities" not in predictions:
             return None
-        # Shares, not zeros, even if the model is all but sure of a class that the corpus lacks.
-        kept = (predictions["probabilities"].to_numpy().astype(float) + 1e-30) * has[corpora]
-        return predictions.with_columns(**self.answers(kept / kept.sum(axis=1, keepdims=True)))
+        chances = among(predictions["probabilities"].to_numpy(), has[corpora])
+        return predictions.with_columns(**self.answers(chances))
 
     def sums(self, predictions: pl.DataFrame) -> Array:
         return self._counts(*map(self._numbers, predictions["label", "predicted"]))

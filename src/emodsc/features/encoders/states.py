@@ -1,8 +1,8 @@
 """Running an encoder on clips, and pooling its states over time."""
 
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
 import torch
@@ -21,14 +21,20 @@ SHORTEST, LONGEST = RATE // 10, 30 * RATE
 _loading = threading.Lock()
 
 
+@contextmanager
+def encoding(device: str) -> Iterator[None]:
+    """A GPU's rows are stored under a CPU's key, so the two must agree but for rounding."""
+    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+    with torch.inference_mode(), nullcontext() if device == "cpu" else exact:
+        yield
+
+
 def pooled(network: nn.Module, clips: Sequence[Samples], device: str) -> list[Floats]:
     """Return each layer's mean and deviation over time, each of shape (1 + layers, 2, width)."""
     cuts = (windows(torch.tensor(clip)) for clip in clips)
     parts = [samples.split(sizes.tolist()) for samples, sizes in cuts]
     every = [window for each in parts for window in each]
-    # A GPU's rows are stored under the same key as a CPU's, so they must agree but for rounding.
-    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with torch.inference_mode(), nullcontext() if device == "cpu" else exact:
+    with encoding(device):
         # On a CPU one clip's states stay in its cache, which gains as much as a batch would.
         batches = [[each] for each in every] if device == "cpu" else [every]
         sums = torch.cat([window_sums(network, batch, device) for batch in batches]).cpu()

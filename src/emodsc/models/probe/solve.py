@@ -52,15 +52,16 @@ def _head(
     voices: Tensor | None = None,
 ) -> _Head:
     """With `voices`, it learns from rows without their voice's offset. `held_out` keeps those."""
-    fits, seen, held_out = [], [], []
+    fits, centred, held_out, members = [], [], [], members_of(training)
     for block in blocks:
         own = plain = columns(block)
         if voices is not None:
-            own = plain - group_offsets(plain, members_of(training), voices)[voices]
+            own = plain - group_offsets(plain, members, voices)[voices]
         whole, *others = discriminants(own, training, shrinkages)
         fits.append([whole, *others])
-        seen.append(_held_out(own, training, others))
-        held_out.append(seen[-1] if voices is None else _held_out(plain, training, others))
+        held_out.append(_held_out(plain, training, others))
+        if voices is not None and not training.transfer:
+            centred.append(_held_out(own, training, others))
     logits, classes = torch.stack(held_out), len(training.task.names)
     if training.transfer:
         # A mixture that is fitted on a few corpora does worse on the next than an even one.
@@ -71,7 +72,7 @@ def _head(
         shares = scales[0].expand(len(blocks), len(shrinkages))
         across, offsets = torch.eye(classes) - 1 / classes, never(training)
     else:
-        mixture = Mixture(torch.stack(seen), training)
+        mixture = Mixture(torch.stack(centred) if centred else logits, training)
         mixture.fit()
         shares, across, offsets = mixture.parts()
     layer = nn.Linear(width, classes)
