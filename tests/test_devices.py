@@ -2,6 +2,9 @@
 
 import json
 import os
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,8 +15,9 @@ from torch.nn.utils.rnn import pack_sequence
 
 from emodsc import EmodscError
 from emodsc.corpora.voices import generate
+from emodsc.inference import device as devices
 from emodsc.inference.batches import Examples, Table
-from emodsc.inference.device import choose_device, repeatable
+from emodsc.inference.device import choose_device, choose_precision, repeatable
 from emodsc.models.parallel.vision import AveragePool
 from emodsc.tasks.classes import Classes
 from emodsc.training.loop import Checkpoint, Trainer
@@ -93,6 +97,39 @@ def test_recurrent_layers_compute_in_float32_under_bfloat16(kind):
         assert torch.equal(layer(steps)[0], expected)
         assert torch.equal(layer(steps, hx=state)[0], continued)
         torch.testing.assert_close(layer(pack_sequence([steps[:, 0]]))[0].data, expected[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("flags", "fastest"),
+    [("avx2 avx512f avx512_bf16 gfni", "bfloat16"), ("avx2 avx512f", "float32"), (None, "float32")],
+)
+def test_a_cpu_takes_bfloat16_if_asked_for_the_fastest_and_it_has_it(
+    tmp_path, monkeypatch, flags, fastest
+):
+    monkeypatch.setattr(devices, "_CPU_INFO", tmp_path / "cpuinfo")
+    if flags:
+        (tmp_path / "cpuinfo").write_text(f"flags\t\t: {flags}\n")
+    assert [choose_precision(CPU, each) for each in ("fastest", "auto")] == [fastest, "float32"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the settings are glibc's")
+def test_training_keeps_freed_memory_until_it_ends():
+    script = """if True:
+        import numpy, psutil
+        from emodsc.training.memory import memory_kept
+
+        def held():
+            numpy.ones(2**28, "uint8")
+            return psutil.Process().memory_info().rss > 2**28
+
+        before = held()
+        with memory_kept():
+            during = held()
+        print(before, during, held())
+    """
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [
+        *(b"False", b"True", b"False")
+    ]
 
 
 def test_a_run_is_not_resumed_in_another_precision(tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emodsc.core.errors import EmodscError, first_line, suggest
@@ -20,6 +21,7 @@ _DEVICES = ("auto", "cpu", "cuda", "mps")
 _CURE = "Update NVIDIA's driver, or install a build of torch for this card and driver"
 # Of NVIDIA's cards and Jetson boards, AMD's cards, and any card under WSL.
 _DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvmap", "/dev/kfd", "/dev/dxg")
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def device_name(wanted: str) -> str:
@@ -92,13 +94,18 @@ def has_room(device: "torch.device", size: int) -> bool:
 
 def choose_precision(device: "torch.device | str", wanted: str) -> str:
     """bfloat16 has float32's range, so it needs no loss scaling. GPUs gain from Ampere on."""
-    if wanted != "auto":
+    if wanted not in ("auto", "fastest"):
         return wanted
-    if not str(device).startswith("cuda"):
-        return "float32"
-    import torch
+    if str(device).startswith("cuda"):
+        import torch
 
-    return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float32"
+        gains = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        # Without these instructions torch imitates bfloat16, which is far slower than float32.
+        gains = (
+            wanted == "fastest" and _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text()
+        )
+    return "bfloat16" if gains else "float32"
 
 
 def keep_recurrence_in_float32(network: "torch.nn.Module", device: "torch.device") -> None:

@@ -23,6 +23,7 @@ from emodsc.inference.predict import predict
 from emodsc.models.layers.standardise import moments
 from emodsc.models.saved import Epoch
 from emodsc.tasks.base import Task
+from emodsc.training.memory import memory_kept
 from emodsc.training.settings import Training
 
 log = logging.getLogger(__name__)
@@ -133,16 +134,16 @@ class Trainer:
         fitted.device, fitted.precision = self.device.type, self.precision
         if self._is_done(fitted):
             return fitted
-        passes = partial(Passes, train, self.settings.batch_size, seed, self.device)
+        passes = partial(Passes, train, self.settings.batch_size, device=self.device)
         if state:
             self.network.load_state_dict(state["network"])
             self._optimiser.load_state_dict(state["optimiser"])
             log.info("Resuming after epoch %d.", len(fitted.history))
-        with repeatable(self.device):
+        with repeatable(self.device), memory_kept():
             if not state and (fit_inputs := getattr(self.network, "fit_inputs", None)):
-                fit_inputs(passes())
+                fit_inputs(passes(seed))
             masked = range(len(train.inputs) if train.masks else 0)
-            means = [moments(batch[place] for batch in passes())[0] for place in masked]
+            means = [moments(batch[place] for batch in passes(seed))[0] for place in masked]
             while not self._is_done(fitted):
                 if checkpoint and checkpoint.is_due():
                     live: dict[str, Any] = {"network": self.network, "optimiser": self._optimiser}
@@ -151,6 +152,10 @@ class Trainer:
                     )
                 number = len(fitted.history) + 1
                 epoch = {"epoch": number, "train_loss": self._epoch(train, means, number, seed)}
+                is_judged = len(validation) or number == self.settings.epochs
+                if is_judged and (settle := getattr(self.network, "settle", None)):
+                    with torch.no_grad(), self._in_precision():
+                        settle(passes(rank(seed, number)))
                 if len(validation):
                     epoch |= validate(
                         self.network, self.task, validation, self.settings.batch_size, self.device
@@ -189,12 +194,15 @@ class Trainer:
         return total.item() / len(train)
 
     def step(self, batch: Batch, targets: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
+        with self._in_precision():
             loss: Tensor = self._loss(self.network(*batch), targets)
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.step()
         return loss.detach()
+
+    def _in_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
 
 def weights_of(network: nn.Module) -> dict[str, Tensor]:

@@ -45,7 +45,8 @@ class Training(Settings):
     label_smoothing: float = Field(0, ge=0, lt=1)
     seeds: Several[Annotated[int, Field(ge=0, lt=2**32)]] = Field((0,), min_length=1)
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "fastest", "float32", "bfloat16"] = "auto"
+    """Where the hardware has bfloat16, `auto` takes it on a GPU, and `fastest` on a CPU too."""
 
     @field_validator("seeds", mode="before")
     @classmethod

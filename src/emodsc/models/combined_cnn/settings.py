@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class _CombinedCnn(Model):
     # The epsilon is Keras's, which the authors' rate assumes.
-    training = {"learning_rate": 1e-4, "epsilon": 1e-7}
+    training = {"learning_rate": 1e-4, "epsilon": 1e-7, "precision": "fastest"}
 
     def build(self, shapes: Sequence[Shape], classes: int) -> "nn.Module":
         from emodsc.models.combined_cnn.network import BranchedCnn

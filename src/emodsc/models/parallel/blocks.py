@@ -39,7 +39,7 @@ class FirstConvBlock(ConvBlock):
         super().__init__(1, filters, pool)
 
     def _normalised(self, maps: Tensor) -> Tensor:
-        if not self.training or maps.is_cuda:
+        if not self.norm.training or maps.is_cuda:
             return super()._normalised(maps)
         norm, filters = self.norm, self.conv.weight.flatten(1)
         with torch.autocast(maps.device.type, enabled=False):
@@ -48,9 +48,10 @@ class FirstConvBlock(ConvBlock):
         assert self.conv.bias is not None
         assert norm.running_mean is not None
         assert norm.running_var is not None
+        assert norm.momentum is not None
         with torch.no_grad():
-            norm.running_mean.lerp_(mean + self.conv.bias, 0.1)
-            norm.running_var.lerp_(variance * maps.numel() / (maps.numel() - 1), 0.1)
+            norm.running_mean.lerp_(mean + self.conv.bias, norm.momentum)
+            norm.running_var.lerp_(variance * maps.numel() / (maps.numel() - 1), norm.momentum)
         scale = norm.weight * (variance + norm.eps).rsqrt()
         folded = self.conv.weight * scale[:, None, None, None]
         return conv2d(maps, folded, norm.bias - mean * scale, padding=1)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from emodsc.models.base import Shape
 from emodsc.models.layers.cpu import Dropout, as_pictures, use_channels_last
+from emodsc.models.layers.settling import settle_norms
 from emodsc.models.layers.standardise import Standardise
 from emodsc.models.parallel.blocks import AttentionPool, ConvBlock, EncoderLayer, FirstConvBlock
 
@@ -31,6 +32,11 @@ class MelNetwork(nn.Module):
 
     def fit_inputs(self, batches: Iterable[list[Tensor]]) -> None:
         self.scaler.fit(mel for (mel,) in batches)
+
+    def settle(self, batches: Iterable[list[Tensor]]) -> None:
+        """The convolutions are all in the first branch."""
+        first = self.branches[0]
+        settle_norms(first, batches, lambda mel: first(as_pictures(self.scaler(mel))))
 
     def forward(self, mel: Tensor) -> Tensor:
         pictures = as_pictures(self.scaler(mel))

@@ -23,6 +23,7 @@ class _MelModel(Model):
         "batch_size": 32,
         "epochs": 100,
         "patience": None,
+        "precision": "fastest",
     }
 
     smallest: ClassVar[tuple[int, int]] = (128, 128)
