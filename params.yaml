@@ -29,8 +29,8 @@ augmentations:
   pitch: {semitones: 0.7}
   awgn: {min_snr_db: 15, max_snr_db: 30}
 
-# The six networks that the papers propose, each with its paper's optimiser and schedule, and a
-# probe on a pretrained encoder.
+# The six networks that the papers propose, each with its paper's optimiser and, but for the dual
+# encoder, its schedule. Then a probe on a pretrained encoder.
 experiments:
   cnn1d:
     dataset: main
@@ -60,5 +60,5 @@ experiments:
   dual_encoder:
     dataset: main
     model: dual_encoder
-    train: {epochs: 100, patience: 25, batch_size: 32, learning_rate: 0.001, seeds: [0]}
+    train: {epochs: 40, batch_size: 32, learning_rate: 0.0003, seeds: [0]}
   probe: {dataset: main, model: probe}

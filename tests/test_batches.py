@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,6 +42,13 @@ def test_bucketing_saves_padding_and_a_long_clip_goes_alone():
     plan = examples(lengths).plan(32, np.random.default_rng(0))
     assert [len(batch) for batch in plan if 0 in batch] == [1]
     assert sum(len(batch) * lengths[batch].max() for batch in plan) < 1.15 * lengths.sum()
+
+
+def test_without_bucketing_every_batch_has_short_and_long_clips():
+    lengths = np.arange(100, 740)
+    plan = replace(examples(lengths), by_length=False).plan(32, np.random.default_rng(0))
+    assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
+    assert min(np.ptp(lengths[batch]) for batch in plan) > 400
 
 
 @pytest.mark.parametrize("frames", [None, 4])

@@ -2,10 +2,12 @@ import numpy as np
 import plain_networks
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch import nn
 
 from emodsc.inference.device import repeatable
-from emodsc.models.dual_encoder.alexnet import AlexNet, normalise_responses
+from emodsc.models.dual_encoder.alexnet import AlexNet, normalise_responses, rows_for
 from emodsc.models.dual_encoder.speech2vec import segment_words
 from emodsc.models.layers.cpu import Dropout, SameConv2d
 from emodsc.models.layers.frames import Frames
@@ -70,7 +72,24 @@ def test_networks_have_their_known_sizes(name, classes, count):
 
 def test_alexnet_has_its_known_size_and_output():
     vectors, counts = AlexNet()(Frames(torch.zeros(1, 200, 300), torch.tensor([300])))
-    assert (size(AlexNet()), vectors.shape, counts.item()) == (3_723_968, (1, 5 * 8, 256), 40)
+    assert (size(AlexNet()), vectors.shape, counts.item()) == (3_723_968, (8, 5, 256), 8)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(1, 200), min_size=1, max_size=4), st.integers(67, 135), st.booleans())
+def test_clips_laid_end_to_end_come_out_of_alexnet_as_each_does_alone(lengths, bins, training):
+    torch.manual_seed(0)
+    ours, plain = AlexNet().train(training), plain_networks.alexnet()
+    for mine, other in zip(ours.parameters(), plain.parameters(), strict=True):
+        other.data = mine.data.contiguous()
+    clips = Frames(torch.randn(len(lengths), bins, max(lengths)), torch.tensor(lengths))
+    with torch.no_grad():
+        columns, counts = ours(clips)
+        assert columns.shape[1] == rows_for(bins)
+        for place, found in enumerate(columns.split(counts.tolist())):
+            alone = nn.functional.pad(clips.clip(place), (0, max(67 - lengths[place], 0)))
+            expected = plain(alone[None, None])[0].permute(2, 1, 0)
+            torch.testing.assert_close(found, expected, atol=2e-3, rtol=0)
 
 
 def batch_for(name, lengths):
@@ -133,16 +152,17 @@ def test_a_prediction_owes_nothing_to_the_batch_or_its_padding(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "plain", "as_on_cuda"),
+    ("name", "as_on_cuda"),
     [
-        ("fused", plain_networks.Fused, False),
-        ("cnn_transformer", plain_networks.CnnTransformer, False),
-        ("cnn_transformer", plain_networks.CnnTransformer, True),
+        ("fused", False),
+        ("cnn_transformer", False),
+        ("cnn_transformer", True),
+        ("cnn_blstm_attention", False),
     ],
 )
-def test_training_steps_equal_plain_pytorch(name, plain, as_on_cuda, monkeypatch):
+def test_training_steps_equal_plain_pytorch(name, as_on_cuda, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "is_cuda", as_on_cuda)
-    ours, theirs = build(name, 8), plain(8)
+    ours, theirs = build(name, 8), plain_networks.BY_NAME[name](8)
     for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         mine.data += 0.01 * torch.randn_like(mine)
         other.data = mine.data.reshape(other.shape).contiguous().clone()
@@ -163,6 +183,36 @@ def test_training_steps_equal_plain_pytorch(name, plain, as_on_cuda, monkeypatch
         )
     for mine, other in zip(*results, strict=True):
         assert (mine - other).norm() < 0.005 * other.norm()
+
+
+@pytest.mark.parametrize("name", ["cnn_transformer", "chunks_blstm_attention", "dual_encoder"])
+@torch.no_grad()
+def test_a_settled_network_predicts_with_the_statistics_that_it_meets(name):
+    network, batch = build(name, 3, small(name)), batch_for(name, list(range(70, 134, 4)))
+    last = [m for m in network.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)][-1]
+    for _ in range(30):
+        network(*batch)
+    met = []
+    last.register_forward_pre_hook(lambda _, given: met.append(given[0].transpose(0, 1).flatten(1)))
+    network.settle([batch])
+    network.eval()(*batch)
+    torch.testing.assert_close(last.running_mean, met[-1].mean(dim=1), atol=2e-3, rtol=1e-3)
+    torch.testing.assert_close(last.running_var, met[-1].var(dim=1), atol=1e-4, rtol=1e-2)
+
+
+def test_the_dual_encoders_lstm_is_not_swamped_when_alexnets_output_grows():
+    network = build("dual_encoder", 3, small("dual_encoder"))
+    batch = batch_for("dual_encoder", [70, 90, 131])
+    network.alexnet.deeper[-1].weight.data *= 300
+    met = []
+    network.lstm.register_forward_pre_hook(lambda _, given: met.append(given[0]))
+    network(*batch)
+    assert met[0].std() < 1.5
+
+
+def test_the_dual_encoder_trains_on_one_word_and_one_column():
+    network = build("dual_encoder", 3, small("dual_encoder"))
+    assert network(*batch_for("dual_encoder", [20])).isfinite().all()
 
 
 def test_cuda_takes_torchs_kernels_and_their_repeatable_gradients(monkeypatch):

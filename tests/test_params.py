@@ -134,6 +134,12 @@ def test_one_setting_turns_a_papers_protocol_into_unseen_speakers(preset):
     assert switched.datasets["main"].split.protocol == "unseen speakers"
 
 
+def test_the_dual_encoders_preset_keeps_the_papers_schedule():
+    for each in changed(preset="paper-dual-encoder").experiments.values():
+        rates = [each.train.rate_in(epoch) for epoch in (1, 20, 21, each.train.epochs)]
+        assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-7])
+
+
 def test_the_parallel_preset_has_the_27_runs_and_changing_one_changes_no_other():
     params = changed("experiments.vgg16.train.epochs=3", preset="paper-parallel")
     runs = {(type(each.model), str(each.augment)) for each in params.experiments.values()}

@@ -161,6 +161,17 @@ def test_sgd_follows_its_schedule():
     torch.testing.assert_close(end, start * 0.9 * 0.9 * 0.99)
 
 
+@pytest.mark.parametrize(("validation", "times"), [([1.0], 3), ([], 1)])
+def test_a_network_settles_before_any_weights_that_may_be_kept(validation, times):
+    network = torch.nn.Linear(1, 2)
+    network.register_buffer("settled", torch.zeros(()))
+    network.settle = lambda batches: network.settled.add_(len(list(batches)))
+    trainer = Trainer(network, Training(epochs=3, monitor="loss"), CPU, TWO)
+    held_out = examples(validation, [1] * len(validation))
+    fitted = trainer.fit(examples([-1.0, 1.0], [0, 1]), held_out, 0, None, id)
+    assert fitted.weights["settled"] == times
+
+
 def test_bfloat16_trains_too():
     line = examples([-1.0, 1.0], [0, 1])
     losses = [

@@ -110,6 +110,8 @@ class Examples:
     targets: Tensor
     masks: dict[int, SpecAugment] = field(default_factory=dict)
     """For the examples that are masked copies."""
+    by_length: bool = True
+    """Whether a batch of whole time series has clips of like length, to save padding."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -120,7 +122,7 @@ class Examples:
         whole = [each for each in self.inputs if isinstance(each, Series) and not each.frames]
         lengths = whole[0].lengths[self.places] if whole else np.ones(len(self), np.int64)
         batches: list[Places] = []
-        for pool in _cut(order, size * _BATCHES_PER_POOL):
+        for pool in _cut(order, size * (_BATCHES_PER_POOL if self.by_length else 1)):
             pool = pool[np.argsort(-lengths[pool], kind="stable")]
             while len(pool):
                 fitting = np.clip(size * _FRAMES_PER_CLIP // lengths[pool[0]], 1, size)

@@ -29,6 +29,8 @@ class Model(Settings):
     takes_masks: ClassVar[bool] = True
     takes_shares: ClassVar[bool] = True
     """Whether its targets may be shares of votes, of shape (rows, classes)."""
+    batches_by_length: ClassVar[bool] = True
+    """Whether training batches of whole time series have clips of like length."""
     fitted_by: ClassVar[Literal["descent", "solving"]] = "descent"
     has_onnx_form: ClassVar[bool] = True
     adapts: ClassVar[bool] = False
@@ -70,6 +72,7 @@ class Model(Settings):
 
         A time series that comes whole has the shape (bands, 1). If the network has a method
         `fit_inputs`, that is first given the training batches, which it may pass over many times.
+        A method `settle` is given them after each epoch whose weights may be kept.
         """
 
 

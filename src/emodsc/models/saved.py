@@ -18,7 +18,7 @@ from emodsc.tasks.known import task_of
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-VERSION = 4
+VERSION = 5
 _RUNS = ("runs", "standardised")
 Epoch = dict[str, float]
 Weights = dict[str, "Tensor"]
@@ -117,7 +117,7 @@ class SavedModel:
     def read(cls, folder: Path) -> "SavedModel":
         facts = read_json(folder / "model.json")
         version = facts.pop("version", None)
-        require_version(folder / "model.json", version, 1, 2, 3, VERSION, rebuild=None)
+        require_version(folder / "model.json", version, 1, 2, 3, 4, VERSION, rebuild=None)
         rates = [each["feature"] for each in facts["inputs"]]
         rates = [each["sample_rate"] for each in rates if each["feature"] == "spectral162"]
         if version == 1 and rates:

@@ -46,6 +46,7 @@ def fit(
         replace(each, targets=task.standardised(each.targets, trained))
         for each in (train, validation)
     )
+    train = replace(train, by_length=model.batches_by_length)
     torch.manual_seed(seed)
     network = model.build([each.shape for each in inputs], len(task.names))
     balancing = train.targets if rows.dataset.class_weights else None

@@ -2,12 +2,13 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import max_pool2d, pad
 
 from emodsc.models.layers.cpu import SameConv2d, as_pictures, use_channels_last
 from emodsc.models.layers.frames import Frames, is_real
 
 MIN_SIDE, WIDTH = 67, 256
+_STRIDE, _WIDTH_STEP = 32, 512
 
 
 class AlexNet(nn.Module):
@@ -23,25 +24,41 @@ class AlexNet(nn.Module):
         use_channels_last(self)
 
     def forward(self, spectrograms: Frames) -> tuple[Tensor, Tensor]:
-        """Return (clips, positions, `WIDTH`) in time-major order, and how many are real."""
-        maps, lengths = spectrograms
-        maps = self.first(as_pictures(maps)).relu_()
+        """Return all clips' columns, as (columns, rows, `WIDTH`), and how many each clip has.
+
+        The clips are laid end to end in one picture, so that no work goes on padding. Each starts
+        at a multiple of the total stride, which leaves room for every layer's margin between two.
+        """
+        values, lengths = spectrograms
+        sounding, lengths = lengths, lengths.clamp(min=MIN_SIDE)
+        slots = lengths + -lengths % _STRIDE
+        longest = int(slots.max())
+
+        def real(lengths: Tensor, stride: int, maps: Tensor) -> Tensor:
+            columns = is_real(lengths, longest // stride)
+            columns = columns[is_real(slots // stride, longest // stride)]
+            return pad(columns, (0, maps.shape[3] - len(columns)))
+
+        frames = pad(values.mT, (0, 0, 0, longest - values.shape[2]))[is_real(slots, longest)]
+        # torch compiles and keeps a kernel for each width that it meets.
+        spare = -len(frames) % _WIDTH_STEP if self.training else 0
+        maps = as_pictures(pad(frames.T, (0, spare))[None])
+        maps = self.first(maps * real(sounding, 1, maps)).relu_()
         maps, lengths = _pooled(normalise_responses(maps), (lengths - 11) // 4 + 1)
-        maps = self.second(_cleared(maps, lengths)).relu()
+        maps = self.second(maps * real(lengths, 8, maps)).relu()
         maps, lengths = _pooled(normalise_responses(maps), lengths)
         for conv in self.deeper:
-            maps = conv(_cleared(maps, lengths)).relu()
+            maps = conv(maps * real(lengths, 16, maps)).relu()
         maps, lengths = _pooled(maps, lengths)
-        return maps.permute(0, 3, 2, 1).flatten(1, 2), lengths * maps.shape[2]
+        return maps[0].permute(2, 1, 0)[real(lengths, _STRIDE, maps)], lengths
+
+
+def rows_for(bins: int) -> int:
+    return (bins - MIN_SIDE) // _STRIDE + 1
 
 
 def _pooled(maps: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     return max_pool2d(maps, 3, 2), (lengths - 3) // 2 + 1
-
-
-def _cleared(maps: Tensor, lengths: Tensor) -> Tensor:
-    """Past a clip's end, the next convolution must see the zeros that it would see alone."""
-    return maps * is_real(lengths, maps.shape[3])[:, None, None]
 
 
 def normalise_responses(maps: Tensor) -> Tensor:

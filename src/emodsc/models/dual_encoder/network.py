@@ -4,17 +4,18 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from emodsc.core.errors import EmodscError
 from emodsc.core.progress import Progress
 from emodsc.models.base import Shape
 from emodsc.models.dual_encoder import alexnet, speech2vec
+from emodsc.models.dual_encoder.fusion import Fusion
 from emodsc.models.dual_encoder.settings import DualEncoder
 from emodsc.models.dual_encoder.speech2vec import Speech2Vec, Words, segment_words
 from emodsc.models.layers.cpu import Dropout
 from emodsc.models.layers.frames import Frames, is_real
+from emodsc.models.layers.settling import settle_norms
 from emodsc.models.layers.standardise import Standardise
 
 _UNITS = 128
@@ -32,6 +33,7 @@ class DualNetwork(nn.Module):
         self.speech2vec = Speech2Vec(shapes[0][0])
         self.projection = nn.Linear(speech2vec.WIDTH, alexnet.WIDTH)
         self.alexnet = alexnet.AlexNet()
+        self.fusion = Fusion(alexnet.rows_for(shapes[1][0]))
         self.lstm = nn.LSTM(alexnet.WIDTH, _UNITS, batch_first=True)
         self.head = nn.Sequential(Dropout(0.5), nn.Linear(_UNITS, classes))
 
@@ -63,21 +65,21 @@ class DualNetwork(nn.Module):
         numbers = torch.tensor([list(map(len, pieces)), clips], device=scaled.device)
         return Words(pad_sequence(pieces, batch_first=True), *numbers)
 
+    def settle(self, batches: Iterable[list[Frames]]) -> None:
+        settle_norms(self, batches, self)
+
     def forward(self, cepstra: Frames, spectrograms: Frames) -> Tensor:
         with torch.no_grad():
             words = self.words(cepstra, spectrograms)
             vectors = self.speech2vec(words)[0]
-        spoken = self.projection(vectors).split(words.clips.bincount().tolist())
-        values, lengths = spectrograms
-        scaled = self.spectrogram_scaler(values) * is_real(lengths, values.shape[2])[:, None]
-        scaled = pad(scaled, (0, max(alexnet.MIN_SIDE - values.shape[2], 0)))
-        seen, counts = self.alexnet(Frames(scaled, lengths.clamp(min=alexnet.MIN_SIDE)))
-        sequences = [
-            torch.cat([first, second[:count]])
-            for first, second, count in zip(spoken, seen, counts.tolist(), strict=True)
-        ]
+        scaled = spectrograms._replace(values=self.spectrogram_scaler(spectrograms.values))
+        columns, lengths = self.alexnet(scaled)
+        spoken, seen = self.fusion(vectors, columns)
+        said, counts = words.clips.bincount(), lengths * columns.shape[1]
+        parts = self.projection(spoken).split(said.tolist()), seen.split(counts.tolist())
+        sequences = [torch.cat(pair) for pair in zip(*parts, strict=True)]
         states = self.lstm(pad_sequence(sequences, batch_first=True))[0]
-        steps = counts + words.clips.bincount()
+        steps = said + counts
         total = (states * is_real(steps, states.shape[1])[..., None]).sum(dim=1)
         logits: Tensor = self.head(total / steps[:, None])
         return logits

@@ -13,13 +13,17 @@ if TYPE_CHECKING:
 
 class DualEncoder(Model):
     inputs = ("frft_mfcc", "spectrogram")
+    # The paper's 0.001 leaves a fifth of AlexNet's last filters dead, and scores lower.
     training = {
-        "learning_rate": 0.001,
-        "decay_every": 20,
+        "learning_rate": 0.0003,
+        "schedule": "cosine",
         "batch_size": 32,
-        "epochs": 100,
+        "epochs": 40,
         "patience": None,
+        "precision": "fastest",
     }
+    # Length follows emotion, and the fusion centres each batch on itself.
+    batches_by_length = False
 
     pretraining_epochs: int = Field(30, ge=0, le=10_000)
     context_words: int = Field(3, ge=1, le=20)

@@ -28,7 +28,7 @@ experiments:
     dataset: main
     model: cnn2d
     augment: [noise, stretch, pitch]
-    train: {epochs: 5, batch_size: 32, learning_rate: 0.001}
+    train: {epochs: 10, batch_size: 16, learning_rate: 0.001}
   fused:
     dataset: main
     model: fused

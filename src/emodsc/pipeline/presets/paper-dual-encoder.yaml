@@ -18,5 +18,8 @@ datasets:
     split: {by: recording, test: 0.2, validation: 0}
 
 experiments:
-  dual_encoder: {dataset: main, model: dual_encoder}
-  dual_encoder_emodb: {dataset: emodb, model: dual_encoder}
+  dual_encoder: &paper
+    dataset: main
+    model: dual_encoder
+    train: {epochs: 100, learning_rate: 0.001, schedule: constant, decay_every: 20}
+  dual_encoder_emodb: {<<: *paper, dataset: emodb}

@@ -1,48 +1,46 @@
-# What sharing speakers is worth: each paper's network under its paper's split, and on unseen
-# speakers. Sized for two CPU cores, so with fewer epochs, other rates and smaller spectrograms
-# than the papers' presets. About two hours on one core.
+# The six proposed networks at full length on EMO-DB, under their papers' splits and on unseen
+# speakers, and the CNN-Transformer on RAVDESS.
 version: 1
 
+trim: {mode: none}
+
 datasets:
-  main: &ravdess
-    corpora: [ravdess]
+  main: &emodb
+    corpora: [emodb]
     labels: own
     balance: {by: none}
-    split: &actors {by: speaker, test_speakers: [1, 11, 20, 21]}
-  by_recording: {<<: *ravdess, split: {by: recording, test: 0.1, validation: 0.1}}
-  no_validation: {<<: *ravdess, split: {<<: *actors, validation: 0}}
-  by_recording_80: {<<: *ravdess, split: &eighty {by: recording, test: 0.2, validation: 0}}
-  seven: {<<: *ravdess, labels: emodsc}
-  seven_by_view:
-    {<<: *ravdess, labels: emodsc, split: {by: view, views: [noise, stretch, pitch]}}
-  emodb: {<<: *ravdess, corpora: [emodb], split: {by: speaker, test: 0.2, validation: 0}}
-  emodb_by_recording: {<<: *ravdess, corpora: [emodb], split: *eighty}
+    split: {by: speaker, test: 0.2, validation: 0.2}
+  by_view: {<<: *emodb, split: {by: view, views: [noise, stretch, pitch]}}
+  by_recording: &tenths {<<: *emodb, split: {by: recording, test: 0.1, validation: 0.1}}
+  no_validation: {<<: *emodb, split: {by: recording, test: 0.2, validation: 0}}
+  ravdess: {<<: *tenths, corpora: [ravdess]}
 
 features:
-  image: {size: 32}
-  mel: {hop: 512, window_length: 1024}
-  spectrogram: {n_fft: 400, window_length: 400, bins: 100}
+  mel: {duration_s: 3}
+  mel_after_pause: {feature: mel, offset_s: 0.5, duration_s: 3}
 
 experiments:
-  fused_paper: &fused
-    dataset: seven_by_view
-    model: fused
-    train: {epochs: 12, learning_rate: 0.001}
-  fused_unseen: {<<: *fused, dataset: seven, augment: [noise, stretch, pitch]}
+  cnn1d_paper: &paper
+    dataset: by_view
+    model: cnn1d
+    train: {patience: 3, stop_on: loss, monitor: accuracy}
+  cnn1d_unseen: &unseen {dataset: main, model: cnn1d, augment: [noise, stretch, pitch]}
+  cnn2d_paper: {<<: *paper, model: cnn2d}
+  cnn2d_unseen: {<<: *unseen, model: cnn2d}
+  fused_paper: {<<: *paper, model: fused}
+  fused_unseen: {<<: *unseen, model: fused}
 
-  # Two copies triple an epoch, so a third of the epochs gives each run the same steps.
-  transformer_paper: &transformer
-    dataset: by_recording
-    model: {model: cnn_transformer, frames: 256}
-    train: &adam {epochs: 24, optimiser: adam, learning_rate: 0.001, weight_decay: 0}
-  transformer_unseen: {<<: *transformer, dataset: main}
-  transformer_tanh2: {<<: *transformer, augment: {tanh: 2}, train: {<<: *adam, epochs: 8}}
-  transformer_awgn2: {<<: *transformer, augment: {awgn: 2}, train: {<<: *adam, epochs: 8}}
+  cnn_transformer_paper: {dataset: by_recording, model: cnn_transformer}
+  cnn_transformer_unseen: {dataset: main, model: cnn_transformer}
+  cnn_transformer_ravdess: {dataset: ravdess, model: cnn_transformer, features: [mel_after_pause]}
+  cnn_blstm_attention_paper: {dataset: by_recording, model: cnn_blstm_attention}
+  cnn_blstm_attention_unseen: {dataset: main, model: cnn_blstm_attention}
 
-  dual_emodb_paper: &dual
-    dataset: emodb_by_recording
-    model: {model: dual_encoder, pretraining_epochs: 3}
-    train: &short {epochs: 14, batch_size: 16, learning_rate: 0.0003}
-  dual_emodb_unseen: {<<: *dual, dataset: emodb}
-  dual_paper: {<<: *dual, dataset: by_recording_80, train: &shorter {<<: *short, epochs: 10}}
-  dual_unseen: {<<: *dual, dataset: no_validation, train: *shorter}
+  dual_encoder_paper: &dual
+    dataset: no_validation
+    model: dual_encoder
+    train: {epochs: 100, learning_rate: 0.001, schedule: constant, decay_every: 20}
+  dual_encoder_unseen: {<<: *dual, dataset: main}
+  # With the network's default schedule in place of the paper's.
+  dual_default_paper: {dataset: no_validation, model: dual_encoder}
+  dual_default_unseen: {dataset: main, model: dual_encoder}
